@@ -1,0 +1,4 @@
+from .atomic import atomic_write as atomic_write
+from .errors import LimitError as LimitError
+from .errors import PrecisionError as PrecisionError
+from .errors import UnboundedError as UnboundedError

@@ -1,0 +1,24 @@
+"""The ``randset`` command."""
+
+from collections.abc import Sequence
+
+from cyclopts import App
+
+from randset.console import run
+
+app = App(name="randset", help="Containment and capacity of random polytopes.")
+app.command("randset.cli.describe:describe", name="describe", help="Summarise a file of sets.")
+app.command(
+    "randset.cli.functionals:containment",
+    name="containment",
+    help="Estimate the probability that the set lies in each test set.",
+)
+app.command(
+    "randset.cli.functionals:capacity",
+    name="capacity",
+    help="Estimate the probability that the set meets each test set.",
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    return run(app, arguments)
