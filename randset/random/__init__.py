@@ -1,0 +1,1 @@
+"""Random sets and their functionals."""

@@ -1,0 +1,170 @@
+"""Long runs in fixed chunks, with results that do not depend on who computes them."""
+
+import operator
+import pickle
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from typing import TypeVar
+
+import cloudpickle
+import numpy as np
+
+from randset.types import Progress, Seed
+
+Result = TypeVar("Result")
+
+CHUNK_SIZE = 8192
+"""Draws to a chunk. It is part of what a seed means: another size gives other draws."""
+
+_PENDING_PER_WORKER = 4
+_WORKERS_IF_UNKNOWN = 64
+
+
+def map_chunks(
+    task: Callable[[int, int, np.random.Generator], Result],
+    size: int,
+    *,
+    rng: Seed,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    stage: str = "Simulating",
+    chunk_size: int = CHUNK_SIZE,
+) -> Iterator[Result]:
+    """Yield ``task(start, stop, generator)`` for each chunk of ``range(size)``, in order.
+
+    A chunk's generator depends only on `rng` and the chunk's index, so every executor gives the
+    same results. Only a few chunks for each worker are pending at a time.
+
+    Parameters
+    ----------
+    task
+        Any callable, lambdas and closures included. It travels with each chunk, so it should
+        not hold much data.
+    size
+        The number of items in all.
+    rng
+        A seed. A ``Generator`` is advanced once, by this call.
+    executor
+        Where the chunks run; by default in the calling thread. If a pool loses a worker and
+        breaks, the remaining chunks run in the calling thread, with a warning.
+    progress, stage
+        ``progress(stage, done, size)`` is called as each result arrives.
+    chunk_size
+        Items to a chunk.
+    """
+    size = checked_count("size", size, least=0)
+    chunk_size = checked_count("chunk_size", chunk_size)
+    entropy = np.random.default_rng(rng).integers(2**63, size=4).tolist()
+    jobs = (
+        partial(
+            _run_chunk,
+            task,
+            start,
+            min(start + chunk_size, size),
+            np.random.SeedSequence(entropy, spawn_key=(index,)),
+        )
+        for index, start in enumerate(range(0, size, chunk_size))
+    )
+    return run_chunks(jobs, size, chunk_size, executor, progress, stage)
+
+
+def run_chunks(
+    jobs: Iterable[Callable[[], Result]],
+    size: int,
+    chunk_size: int,
+    executor: Executor | None,
+    progress: Progress | None,
+    stage: str,
+) -> Iterator[Result]:
+    """Yield the result of each job in order, where a job covers `chunk_size` of `size` items."""
+    results = (job() for job in jobs) if executor is None else _run_on(executor, iter(jobs))
+    with closing(results):
+        for finished, result in enumerate(results, start=1):
+            if progress is not None:
+                progress(stage, min(finished * chunk_size, size), size)
+            yield result
+
+
+def checked_count(name: str, value: float, *, least: int = 1) -> int:
+    """Return `value` as an int. Whole floats pass, since people write ``size=1e6``."""
+    try:
+        whole = int(value) if isinstance(value, float) and value.is_integer() else value
+        count = operator.index(whole)  # type: ignore[arg-type]
+    except TypeError:
+        raise ValueError(f"{name} must be a whole number, not {value!r}") from None
+    if count < least:
+        raise ValueError(f"{name} must be at least {least}, not {count}")
+    return count
+
+
+def _run_chunk(
+    task: Callable[[int, int, np.random.Generator], Result],
+    start: int,
+    stop: int,
+    seed: np.random.SeedSequence,
+) -> Result:
+    return task(start, stop, np.random.default_rng(seed))
+
+
+def _run_on(
+    executor: Executor, jobs: Iterator[Callable[[], Result]]
+) -> Generator[Result, None, None]:
+    window = _PENDING_PER_WORKER * getattr(executor, "_max_workers", _WORKERS_IF_UNKNOWN)
+    unfinished: deque[Callable[[], Result]] = deque()
+    futures: deque[Future[Result]] = deque()
+
+    def oldest() -> Result:
+        result = futures[0].result()
+        futures.popleft()
+        unfinished.popleft()
+        return result
+
+    try:
+        for job in jobs:
+            unfinished.append(job)
+            futures.append(_submit(executor, job))
+            while futures and (len(futures) >= window or futures[0].done()):
+                yield oldest()
+        while futures:
+            yield oldest()
+    except BrokenExecutor:
+        warnings.warn(
+            "the executor lost a worker; finishing the run in this process",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+        yield from (job() for job in unfinished)
+        yield from (job() for job in jobs)
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _submit(executor: Executor, job: Callable[[], Result]) -> Future[Result]:
+    if isinstance(executor, ThreadPoolExecutor):
+        return executor.submit(job)
+    try:
+        pickled = cloudpickle.dumps(job)
+    except (TypeError, pickle.PicklingError) as error:
+        raise ValueError(
+            f"the sampler cannot be sent to another process ({error}); "
+            "create that object inside the sampler, or use a ThreadPoolExecutor"
+        ) from error
+    return executor.submit(_run_pickled, pickled)
+
+
+def _run_pickled(pickled: bytes) -> Result:  # type: ignore[type-var]
+    job: Callable[[], Result] = pickle.loads(pickled)
+    try:
+        return job()
+    except Exception as error:
+        # An error that cannot make the trip back would break the pool and lose its message.
+        try:
+            pickle.loads(pickle.dumps(error))
+        except Exception:
+            raise RuntimeError(f"{type(error).__name__}: {error}") from error
+        raise
