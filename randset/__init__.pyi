@@ -2,3 +2,4 @@ from .atomic import atomic_write as atomic_write
 from .errors import LimitError as LimitError
 from .errors import PrecisionError as PrecisionError
 from .errors import UnboundedError as UnboundedError
+from .random.chunks import map_chunks as map_chunks
