@@ -3,3 +3,4 @@ from .errors import LimitError as LimitError
 from .errors import PrecisionError as PrecisionError
 from .errors import UnboundedError as UnboundedError
 from .random.chunks import map_chunks as map_chunks
+from .random.cluster import connect as connect
