@@ -1,0 +1,1 @@
+"""Matplotlib figures. Each function takes ``ax=``, returns it, and never calls ``show``."""

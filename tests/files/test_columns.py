@@ -1,0 +1,157 @@
+import gzip
+import io
+import re
+import traceback
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import randset as rs
+
+SAVED_AS = {
+    "clean": "id,x,y\n007,1.5,-2\nb,0.25,1e-3\n",
+    "no final newline": "id,x,y\n007,1.5,-2\nb,0.25,1e-3",
+    "windows": "\ufeffid,x,y\r\n007,1.5,-2\r\nb,0.25,1E-03\r\n",
+    "carriage returns": "id,x,y\r007,1.5,-2\rb,0.25,1e-3\r",
+    "decimal commas": "id;x;y\n007;1,5;-2\nb;0,25;1,0e-3\n",
+    "semicolons and points": "id;x;y\n007;1.5;-2\nb;0.25;0.001\n",
+    "quoted decimal commas": 'id,x,y\n007,"1,5",-2\nb,"0,25","0,001"\n',
+    "tabs": "id\tx\ty\n007\t1.5\t-2\nb\t.25\t.001\n",
+    "tabs and decimal commas": "id\tx\ty\n007\t1,5\t-2\nb\t0,25\t0,001\n",
+    "case and spaces": " ID , X,y \n 007 , +1.5, \N{MINUS SIGN}2\nb,0.25\xa0,1e-3\n",
+    "empty rows": "\nid,x,y\n\n007,1.5,-2\n,,\n  \n,\nb,0.25,1e-3\n\n",
+    "title": 'The id x y table,,\n"unclosed\n\nid,x,y\n007,1.5,-2\nb,0.25,1e-3\n',
+    "write.csv": '"","id","x","y"\n"1","007",1.5,-2\n"2","b",0.25,0.001\n',
+    "write.csv twice": '"","X","id","x","y"\n"1",1,"007",1.5,-2\n"2",2,"b",0.25,0.001\n',
+    "write.table": '"id" "x" "y"\n"1" "007" 1.5 -2\n"2" "b" 0.25 0.001\n',
+    "write.table with commas": '"id","x","y"\n"1","007",1.5,-2\n"2","b",0.25,0.001\n',
+    "savetxt": "# id x y\n007 1.5 -2\nb 0.25 0.001\n",
+    "rows end in a delimiter": "id;x;y\n007;1,5;-2;\nb;0,25;0,001;\n",
+    "header ends in a delimiter": "id,x,y,\n007,1.5,-2\nb,0.25,0.001\n",
+    "other columns": 'y,note,x,id\n-2,"two\nlines",1.5,007\n0.001,,0.25,b\n',
+}
+
+SECRET = "8675309"
+REFUSED = {
+    f"x,y\n1,2\n\n \n3,{SECRET} kg\n": "column 'y', row 5 is not a number",
+    f"title\nx,y\n1,2\n{SECRET},3,4\n": "row 4 has 3 cells where 2",
+    f"x,y\n{SECRET},5,2\n3,5,4\n": "row 2 has 3 cells where 2",
+    f"x,y\n1,2\n{SECRET}\n": "row 3 has 1 cells where 2",
+    f"x;y\n{SECRET},5;1.234\n": "column 'y', row 2 has a point but column 'x', row 2 has a comma",
+    f"x;y\n{SECRET};1.234\n": "point in column 'y', row 2 could mark decimals or thousands",
+    f'x,y\n{SECRET},"1,234"\n': "comma in column 'y', row 2 could mark decimals or thousands",
+    f"x,z\n{SECRET},2\n": "no column is named 'y'",
+    f"{SECRET},2\n": "no line names the columns 'x', 'y'",
+    f"x,y,y\n{SECRET},2,3\n": "2 columns are named 'y'",
+    "x,y\n": "no rows",
+    "": "empty",
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        path = tmp_path / "table.csv"
+        path.write_bytes(text.encode())
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_each_way_of_saving_gives_the_clean_result(saved, form):
+    columns = rs.read_columns(saved(SAVED_AS[form]), ["id", "x", "y"], text=["id"])
+    assert {name: list(cells) for name, cells in columns.items()} == {
+        "id": ["007", "b"],
+        "x": [1.5, 0.25],
+        "y": [-2, 0.001],
+    }
+
+
+@pytest.mark.parametrize("text", REFUSED)
+def test_refusals_name_the_cause_and_never_a_value(saved, text):
+    with pytest.raises(ValueError, match=f"table.csv: .*{re.escape(REFUSED[text])}") as caught:
+        rs.read_columns(saved(text), ["x", "y"])
+    assert SECRET not in "".join(traceback.format_exception(caught.value))
+
+
+def test_missing_and_infinite_cells_keep_their_rows(saved):
+    cells = ["", "NA", ".", "NaN", "missing", "Inf", "-inf", "1e999", "TRUE", "false"]
+    path = saved("who,x\n" + "".join(f"a,{cell}\n" for cell in cells))
+    expected = [np.nan] * 5 + [np.inf, -np.inf, np.inf, 1, 0]
+    assert_array_equal(rs.read_columns(path, ["x"])["x"], expected)
+
+
+def test_one_column_with_decimal_commas(saved):
+    assert_array_equal(rs.read_columns(saved("x\n1,5\n2,25\n"), ["x"])["x"], [1.5, 2.25])
+
+
+def test_optional_columns(saved):
+    path = saved("a,X1,x2,b\n1,2,3,4\n")
+    assert list(rs.read_columns(path, ["a"], ["b", "c"])) == ["a", "b"]
+    assert list(rs.read_columns(path, ["a"], re.compile(r"x\d"))) == ["a", "x1", "x2"]
+
+
+def test_compressed_text(tmp_path):
+    path = tmp_path / "table.csv.gz"
+    path.write_bytes(gzip.compress(b"title\nx;y\n1,5;2\n"))
+    assert_array_equal(rs.read_columns(path, ["x"])["x"], [1.5])
+
+
+@pytest.mark.parametrize("suffix", ["frame", ".parquet", ".dta"])
+def test_typed_tables(tmp_path, suffix):
+    frame = pd.DataFrame(
+        {
+            "ID": pd.Categorical(["b", "a"]),
+            "x": [0.1, np.nan],
+            "n": [1, 2],
+            "typed": ["1.5", ""],
+            "word": ["1", SECRET + "x"],
+        }
+    )
+    source = tmp_path / f"table{suffix}"
+    if suffix == ".parquet":
+        frame.set_index("ID").to_parquet(source)
+    elif suffix == ".dta":
+        frame.to_stata(source, value_labels={"n": {1: "one", 2: "two"}})
+    else:
+        source = frame.set_index("ID")
+    columns = rs.read_columns(source, ["id", "x", "n", "typed"], text=["id"])
+    assert list(columns["id"]) == ["b", "a"]
+    assert_array_equal(
+        [columns["x"], columns["n"], columns["typed"]], [[0.1, np.nan], [1, 2], [1.5, np.nan]]
+    )
+    with pytest.raises(ValueError, match="column 'word', row 2 is not a number") as caught:
+        rs.read_columns(source, ["word"])
+    assert SECRET not in str(caught.value)
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".dta"])
+@pytest.mark.parametrize("kept", [0, 0.1, 0.5])
+def test_truncated_files(tmp_path, suffix, kept):
+    path = tmp_path / f"table{suffix}"
+    frame = pd.DataFrame({"x": np.arange(500.0)})
+    frame.to_parquet(path) if suffix == ".parquet" else frame.to_stata(path)
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    with pytest.raises(ValueError, match="damaged"):
+        rs.read_columns(path, ["x"])
+
+
+def test_written_labels_stay_text_and_everything_reads_back(tmp_path):
+    labels = ["=1+1", "@x", "-2", "+a", "'=b", "'c", 'd,"e"', "007", "NA", "θ"]
+    numbers = np.random.default_rng(0).normal(size=10) * 10.0 ** np.arange(-250, 250, 50)
+    path = tmp_path / "out.csv"
+    rs.write_csv(path, {"id": labels, "x": numbers})
+    as_opened = list(pd.read_csv(path, keep_default_na=False)["id"])
+    assert as_opened[:5] == ["'=1+1", "'@x", "-2", "'+a", "''=b"]
+    columns = rs.read_columns(path, ["id", "x"], text=["id"])
+    assert list(columns["id"]) == labels
+    assert_array_equal(columns["x"], numbers)
+
+
+def test_write_to_a_stream():
+    stream = io.StringIO()
+    rs.write_csv(stream, {"set": np.array(["a", "b"]), "theta1": np.array([0.5, np.nan])})
+    assert stream.getvalue() == "set,theta1\na,0.5\nb,\n"
