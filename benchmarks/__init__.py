@@ -1,0 +1,1 @@
+"""Timings beside peers, and the results of the paper."""

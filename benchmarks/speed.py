@@ -1,0 +1,94 @@
+"""Time each job beside its peers: ``python -m benchmarks.speed``."""
+
+import importlib
+import os
+import pkgutil
+import platform
+import re
+import sys
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+
+import cyclopts
+from threadpoolctl import threadpool_limits
+
+import benchmarks.jobs
+from benchmarks.harness import Limit, Outcome, Race
+
+LIBRARIES = ("randset", "numpy", "numba", "scipy", "shapely", "manifold3d", "modepy", "rdrobust")
+COLUMNS = {"job": 58, "ours": 17, "fastest peer": 24, "ratio": 7, "goal": 9, "verdict": 0}
+
+
+def discover(only: str) -> Iterator[tuple[str, Race | Limit]]:
+    """Each job whose title, "module: name", matches the pattern."""
+    for found in pkgutil.iter_modules(benchmarks.jobs.__path__):
+        module = importlib.import_module(f"benchmarks.jobs.{found.name}")
+        if getattr(module, "ON_REQUEST", False) and found.name not in only:
+            continue
+        for job in module.jobs():
+            if re.search(only, title := f"{found.name}: {job.name}", re.IGNORECASE):
+                yield title, job
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def cells(outcome: Outcome) -> list[str]:
+    ours = f"{figure(outcome.value)} {outcome.unit}"
+    verdict = "; ".join(outcome.faults) or ("met" if outcome.met else "missed")
+    if not outcome.peers:
+        return [ours, "", "", f"≤ {outcome.goal:g} {outcome.unit}", verdict]
+    value, peer = min((value, peer) for peer, value in outcome.peers.items())
+    ratio = f"{figure(outcome.ratio)}×"
+    return [ours, f"{figure(value)} {peer}", ratio, f"{outcome.goal:g}×", verdict]
+
+
+def line(row: list[str], markdown: bool) -> str:
+    if markdown:
+        return f"| {' | '.join(row)} |"
+    return " ".join(cell.ljust(width) for cell, width in zip(row, COLUMNS.values(), strict=True))
+
+
+def hardware() -> str:
+    description = Path("/proc/cpuinfo")
+    model = description.exists() and re.search(r"model name\s*: (.*)", description.read_text())
+    processor = model[1] if model else platform.machine()
+    return f"{processor}, {os.cpu_count()} cores, {platform.system()}"
+
+
+def main(*, only: str = "", quick: bool = False, markdown: bool = False) -> int:
+    """Time each job beside its peers, on one thread. Exits with 1 if any answers disagree.
+
+    Parameters
+    ----------
+    only
+        Run the jobs whose title matches this regular expression. "untuned" selects a second
+        group, of inputs that the code was not tuned on.
+    quick
+        Use tiny batches. This checks the answers, but the times mean nothing.
+    markdown
+        Print a Markdown table.
+    """
+    for name in ("RANDSET_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[name] = "1"
+    jobs = list(discover(only))
+    if not jobs:
+        sys.exit(f"no job matches {only!r}")
+    print(line(list(COLUMNS), markdown))
+    print(line(["---" if markdown else "" for _ in COLUMNS], markdown).rstrip())
+    outcomes = []
+    for title, job in jobs:
+        with threadpool_limits(1):
+            outcomes.append(job.measure(quick))
+        print(line([title, *cells(outcomes[-1])], markdown), flush=True)
+    met = sum(outcome.met and not outcome.faults for outcome in outcomes)
+    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    print(f"\n{met} of {len(jobs)} goals met{' on tiny batches' if quick else ''}. {hardware()}.")
+    print(f"Python {platform.python_version()}, {libraries}.")
+    return int(any(outcome.faults for outcome in outcomes))
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)
