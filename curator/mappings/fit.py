@@ -1,0 +1,128 @@
+"""The result of a calibration."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from curator.mappings.checks import Batch
+from curator.mappings.mapping import DecisionMapping, describe
+from curator.mappings.record import Accuracy, FamilyName
+from randset.types import Floats
+
+
+def rmse(points: Floats, thetas: Floats) -> float:
+    """The root of the mean squared distance between (K, p) `points` and `thetas`."""
+    return float(np.sqrt(np.square(points - thetas).sum(axis=1).mean()))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One candidate, and its error on the sets used for choosing."""
+
+    family: FamilyName
+    degree: int
+    rmse: float
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The pairs used for neither fitting nor choosing, and the mapping's point for each."""
+
+    thetas: Floats
+    sets: Batch
+    selected: Floats
+
+
+@dataclass(frozen=True)
+class Section:
+    """A titled paragraph and an optional table that a study adds to its report, all plain text."""
+
+    title: str
+    text: str
+    columns: tuple[str, ...] = ()
+    rows: tuple[tuple[str | float, ...], ...] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A calibrated mapping, with its error on sets that it has not seen.
+
+    Attributes
+    ----------
+    mapping
+        The decision mapping.
+    rmse
+        The root mean squared distance from τ(T) to θ on the held-out sets.
+    baselines
+        The same error for simple rules, by name.
+    spread
+        The root mean squared distance of the θ's from their mean.
+    tolerance
+        The largest `rmse` that counts as recovering θ, in the units of θ.
+    trials, skipped
+        Every candidate that was tried, and why each remaining family was not.
+    held_out
+        The pairs behind `rmse`.
+    size
+        The number of pairs in all.
+    seed
+        The integer that reproduces the fit, or None if a generator was given.
+    title, description, settings, sections
+        What the report says of the study.
+    """
+
+    mapping: DecisionMapping
+    rmse: float
+    baselines: dict[str, float]
+    spread: float
+    tolerance: float
+    trials: tuple[Trial, ...]
+    skipped: dict[FamilyName, str]
+    held_out: HeldOut
+    size: int
+    seed: int | None
+    title: str = "Calibration"
+    description: str = ""
+    settings: dict[str, str] = field(default_factory=dict)
+    sections: tuple[Section, ...] = ()
+
+    @property
+    def within_tolerance(self) -> bool:
+        """Whether the mapping recovers θ to within `tolerance` on the held-out sets."""
+        return self.rmse <= self.tolerance
+
+    @property
+    def accuracy(self) -> Accuracy:
+        """The figures that mapping.json publishes."""
+        return Accuracy(
+            rmse=self.rmse,
+            tolerance=self.tolerance,
+            within_tolerance=self.within_tolerance,
+            held_out_sets=len(self.held_out.thetas),
+            baselines=self.baselines,
+        )
+
+    @property
+    def verdict(self) -> str:
+        """The outcome in one sentence."""
+        if self.within_tolerance:
+            opening, relation = "The mapping recovers θ", "within"
+        else:
+            opening, relation = "The mapping does not recover θ", "not within"
+        return (
+            f"{opening}: its error on sets it has not seen is {self.rmse:.3g}, "
+            f"{relation} the tolerance of {self.tolerance:.3g}."
+        )
+
+    def table(self) -> list[tuple[str, float]]:
+        """The mapping's held-out error, then each baseline's from best to worst."""
+        name = f"mapping ({describe(self.mapping.family, self.mapping.degree)})"
+        return [(name, self.rmse), *sorted(self.baselines.items(), key=lambda row: row[1])]
+
+    def __repr__(self) -> str:
+        rows = self.table()
+        width = max(len(name) for name, _ in rows)
+        lines = [f"{name:{width}}  {error:.3g}" for name, error in rows]
+        return "\n".join([self.verdict, "", f"{'rule':{width}}  RMSE", *lines])

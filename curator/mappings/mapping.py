@@ -1,0 +1,154 @@
+"""A calibrated decision mapping, and its file."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import JsonValue
+
+import randset as rs
+from curator.mappings.checks import Batch, SetsLike, checked_sets, checked_space
+from curator.mappings.families import CHUNK_SIZE, FAMILIES, Family
+from curator.mappings.record import VERSION, Accuracy, FamilyName, MappingRecord
+from curator.models.members import Members
+from curator.records import parse_record
+from randset.types import FilePath, Floats, Progress
+
+
+class DecisionMapping:
+    """The rule τ(T) = argmin of f̂ over T, where f̂(z) = ‖z − M̂(T)‖².
+
+    Get one from `curator.calibrate` or `curator.load_mapping`, and call it on sets. It succeeds
+    on every non-empty set inside its space, and a set's result does not depend on its batch.
+    """
+
+    def __init__(self, record: MappingRecord) -> None:
+        self._record = record
+
+    @property
+    def record(self) -> MappingRecord:
+        """The contents of mapping.json."""
+        return self._record
+
+    @property
+    def family(self) -> FamilyName:
+        return self._record.family
+
+    @property
+    def degree(self) -> int:
+        return self._record.degree
+
+    @property
+    def coefficients(self) -> Floats:
+        """α_0..α_R for ``divergence``, one weight to a member, or Bernstein coefficients."""
+        return np.array(self._record.coefficients)
+
+    @property
+    def domain(self) -> tuple[float, float] | None:
+        """The range of the weight's argument: ‖ζ‖², or the distance to the boundary of Θ."""
+        return self._record.domain
+
+    @property
+    def accuracy(self) -> Accuracy | None:
+        """The error on held-out sets, as calibration found it."""
+        return self._record.accuracy
+
+    @property
+    def study(self) -> JsonValue:
+        """The fingerprint of the study that the mapping was calibrated for, or None."""
+        return self._record.study
+
+    @cached_property
+    def space(self) -> rs.Polytope:
+        """Θ."""
+        return checked_space(rs.hull(np.array(self._record.space)))
+
+    def __call__(self, sets: SetsLike, *, progress: Progress | None = None) -> Floats:
+        """τ(T), the point of each set nearest its target: (K, p), or (p,) for one Polytope."""
+        return self._by_chunk(
+            lambda chunk: self._family.select(chunk, self._target(chunk)), sets, progress
+        )
+
+    def target(self, sets: SetsLike) -> Floats:
+        """M̂(T), which may lie outside T: (K, p), or (p,) for one Polytope."""
+        return self._by_chunk(self._target, sets, None)
+
+    def objective(self, sets: SetsLike) -> Callable[[ArrayLike], Floats]:
+        """f̂ for these sets: it takes (K, p) points, or one (p,) point, to (K,) values."""
+        target = self.target(sets)
+        return lambda points: np.square(np.asarray(points, dtype=np.float64) - target).sum(axis=-1)
+
+    def weight(self, argument: ArrayLike) -> Floats:
+        """The fitted weight at values of ‖ζ‖², or for ``vertex`` of the distance to the boundary."""
+        return self._family.weight(np.asarray(argument, dtype=np.float64), self.coefficients)
+
+    def save(self, path: FilePath) -> None:
+        """Write the mapping as JSON, atomically."""
+        text = json.dumps(self._record.model_dump(mode="json"), indent=2)
+        with rs.atomic_write(path) as scratch:
+            scratch.write_text(text + "\n", encoding="utf-8")
+
+    def __repr__(self) -> str:
+        name = describe(self.family, self.degree)
+        return f"<DecisionMapping: {name} in {len(self._record.space[0])}-D>"
+
+    @cached_property
+    def _family(self) -> Family:
+        return FAMILIES[self.family](self.space, self.domain)
+
+    def _target(self, chunk: Batch) -> Floats:
+        return self._family.target(self._family.features(chunk, self.degree), self.coefficients)
+
+    def _by_chunk(
+        self, task: Callable[[Batch], Floats], sets: SetsLike, progress: Progress | None
+    ) -> Floats:
+        batch = checked_sets(sets, self.space)
+        if self.family == "members":
+            batch = self._in_own_order(batch)
+        points = np.empty((len(batch), batch.ambient_dim))
+        for start in range(0, len(batch), CHUNK_SIZE):
+            stop = min(start + CHUNK_SIZE, len(batch))
+            points[start:stop] = task(batch[start:stop])
+            if progress is not None:
+                progress("Selecting", stop, len(batch))
+        return points[0] if isinstance(sets, rs.Polytope) else points
+
+    def _in_own_order(self, batch: Batch) -> Members:
+        if not isinstance(batch, Members):
+            raise ValueError(
+                "a members mapping needs each set's estimators: "
+                "pass curator.Members, or a table with a member column"
+            )
+        own, given = self._record.members, batch.labels
+        if own is not None and given is not None:
+            if set(own) != set(given):
+                raise ValueError(f"the mapping is for the members {list(own)}, not {list(given)}")
+            return Members(batch.points[:, [given.index(label) for label in own]], own)
+        count = len(self._record.coefficients)
+        if batch.points.shape[1] != count:
+            raise ValueError(f"the mapping is for {count} members, not {batch.points.shape[1]}")
+        return batch
+
+
+def describe(family: FamilyName, degree: int) -> str:
+    """A mapping's name in tables."""
+    if (family, degree) == ("centroid", 0):
+        return "plain centroid"
+    return family if family == "members" else f"{family}, degree {degree}"
+
+
+def load_mapping(path: FilePath) -> DecisionMapping:
+    """Read a mapping.json. A damaged file, or one in a newer format, raises ``ValueError``."""
+    try:
+        content = json.loads(Path(path).read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged or is not a mapping file: {error}") from None
+    marked = isinstance(content, dict) and content.get("format") == "curator-mapping"
+    if not marked or "version" not in content:
+        raise ValueError(f'{path} is not a mapping file: it needs "format" and "version" keys')
+    return DecisionMapping(parse_record(MappingRecord, content, path, version=VERSION))

@@ -1,0 +1,125 @@
+"""Laying θ out over the space, and drawing a set at each."""
+
+from __future__ import annotations
+
+from concurrent.futures import Executor
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import randset as rs
+from curator.models.members import Members
+from curator.models.protocol import Model, checked_thetas
+from randset.types import Floats, Progress, Seed
+
+_CHUNK_SIZE = 2048
+_LEAST_SHARE = 0.01
+"""A space that fills less of its bounding box than this is sampled directly."""
+
+
+def lay_out(
+    space: rs.Polytope,
+    size: int,
+    layout: Literal["sobol", "grid"] = "sobol",
+    *,
+    margin: float = 0.0,
+    rng: Seed = None,
+) -> Floats:
+    """Spread values of θ strictly inside `space`, (K, p).
+
+    Parameters
+    ----------
+    size
+        How many. A grid has the same number of cells on each axis, so it gives about as many.
+    layout
+        A scrambled Sobol sequence, or the midpoints of a grid's cells. A flat space, or one that
+        fills under 1% of its bounding box, gets uniform draws instead.
+    margin
+        Shrink the space about its centre first, by this share of its width on each side.
+    """
+    if layout not in ("sobol", "grid"):
+        raise ValueError(f'layout must be "sobol" or "grid", not {layout!r}')
+    if not size >= 1 or not 0 <= margin < 0.5:
+        raise ValueError(f"need size ≥ 1 and 0 ≤ margin < 0.5, not {size} and {margin}")
+    size, generator = int(size), np.random.default_rng(rng)
+    lower, upper = space.bounds
+    share = space.volume / np.prod(upper - lower) if space.dim == len(lower) else 0.0
+    if share < _LEAST_SHARE:
+        thetas = space.sample(size, rng=generator)
+    else:
+        normals, offsets = space.halfspaces
+        if layout == "grid":
+            unit = _midpoints(size / share, len(lower))
+        else:
+            unit = _sobol(2 * size / share + 64, len(lower), generator)
+        thetas = lower + unit * (upper - lower)
+        thetas = thetas[(thetas @ normals.T < offsets - space.tolerance).all(axis=1)]
+        thetas = thetas if layout == "grid" else thetas[:size]
+    return np.asarray(thetas + 2 * margin * (space.centroid - thetas))
+
+
+def simulate_sets(
+    model: Model,
+    thetas: ArrayLike,
+    *,
+    rng: Seed = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    stage: str = "Simulating",
+) -> rs.PolytopeArray | Members:
+    """Draw one set at each of the (K, p) `thetas`. The result does not depend on `executor`."""
+    values = checked_thetas(thetas, model.space)
+    starts = range(0, len(values), _CHUNK_SIZE)
+    generators = np.random.default_rng(rng).spawn(len(starts))
+    jobs = (
+        partial(_simulate, model, values[start : start + _CHUNK_SIZE].copy(), generator)
+        for start, generator in zip(starts, generators, strict=True)
+    )
+    parts = list(rs.run_chunks(jobs, len(values), _CHUNK_SIZE, executor, progress, stage))
+    members = [part for part in parts if isinstance(part, Members)]
+    if members:
+        return Members(np.concatenate([part.points for part in members]), members[0].labels)
+    return rs.concatenate([part for part in parts if not isinstance(part, Members)])
+
+
+def simulate_pairs(
+    model: Model,
+    size: int,
+    *,
+    layout: Literal["sobol", "grid"] = "sobol",
+    margin: float = 0.0,
+    rng: Seed = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> tuple[Floats, rs.PolytopeArray | Members]:
+    """The input of `curator.calibrate`: θ's from `lay_out`, and a set drawn at each."""
+    for_thetas, for_sets = np.random.default_rng(rng).spawn(2)
+    thetas = lay_out(model.space, size, layout, margin=margin, rng=for_thetas)
+    return thetas, simulate_sets(model, thetas, rng=for_sets, executor=executor, progress=progress)
+
+
+def _simulate(model: Model, thetas: Floats, rng: np.random.Generator) -> rs.PolytopeArray | Members:
+    sets = model.simulate(thetas, rng)
+    if not isinstance(sets, rs.PolytopeArray | Members):
+        raise ValueError(
+            f"the model must simulate a PolytopeArray or Members, not {type(sets).__name__}"
+        )
+    if (len(sets), sets.ambient_dim) != thetas.shape:
+        raise ValueError(
+            f"the model simulated {len(sets)} sets of dimension {sets.ambient_dim} "
+            f"for {len(thetas)} values of θ of dimension {thetas.shape[1]}"
+        )
+    return sets
+
+
+def _midpoints(about: float, p: int) -> Floats:
+    cells = max(2, round(about ** (1 / p)))
+    return (np.indices((cells,) * p).reshape(p, -1).T + 0.5) / cells
+
+
+def _sobol(least: float, p: int, rng: np.random.Generator) -> Floats:
+    from scipy.stats import qmc
+
+    return np.asarray(qmc.Sobol(p, rng=rng).random_base2(int(np.ceil(np.log2(least)))))

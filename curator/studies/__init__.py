@@ -1,0 +1,1 @@
+"""Study files: the public facts that a calibration or a release needs."""
