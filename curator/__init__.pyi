@@ -1,2 +1,3 @@
 from . import models as models
 from . import rdd as rdd
+from .models.members import Members as Members
