@@ -1,3 +1,5 @@
 from . import models as models
 from . import rdd as rdd
+from .mappings.mapping import DecisionMapping as DecisionMapping
+from .mappings.mapping import load_mapping as load_mapping
 from .models.members import Members as Members
