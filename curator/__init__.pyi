@@ -4,6 +4,7 @@ from .mappings.fit import Fit as Fit
 from .mappings.mapping import DecisionMapping as DecisionMapping
 from .mappings.mapping import load_mapping as load_mapping
 from .models.members import Members as Members
+from .studies.base import Study as Study
 from .studies.load import builtin_studies as builtin_studies
 from .studies.load import init_study as init_study
 from .studies.load import load_study as load_study
