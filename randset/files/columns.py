@@ -1,4 +1,4 @@
-"""Named columns of a table, from CSV, Parquet, Stata or a DataFrame, and back."""
+"""Named columns of a table, from CSV, Parquet, Stata or a DataFrame."""
 
 from __future__ import annotations
 
@@ -8,18 +8,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import ArrayLike, NDArray
 
-from randset.atomic import atomic_write
 from randset.files.cells import Cells, interpret
 from randset.files.delimited import read_delimited
-from randset.files.formulas import protect
 from randset.files.headers import Request
 from randset.types import FilePath
 
@@ -133,32 +130,3 @@ def _read_stata(path: Path, request: Request) -> Cells:
         with _expecting("Stata"):
             frame[labelled] = pd.read_stata(path, columns=labelled)
     return _from_frame(frame, request)
-
-
-def write_csv(target: FilePath | TextIO, columns: Mapping[str, ArrayLike]) -> None:
-    """Write columns as CSV, to a path (atomically) or to an open text stream.
-
-    Floats read back exactly, and NaN becomes an empty cell. A label that a spreadsheet would run
-    as a formula gets a leading apostrophe, which `read_columns` takes off again.
-    """
-    if isinstance(target, str | PathLike):
-        with atomic_write(target) as scratch, scratch.open("w", encoding="utf-8", newline="") as f:
-            write_csv(f, columns)
-        return
-    table = pa.table({name: pa.array(cells, from_pandas=True) for name, cells in columns.items()})
-    _write_rows(target, pa.record_batch({name: [name] for name in columns}))
-    for batch in table.to_batches(max_chunksize=1 << 16):
-        _write_rows(target, batch)
-
-
-def _write_rows(stream: TextIO, batch: pa.RecordBatch) -> None:
-    columns, quoting = batch.columns, "none"
-    for position, column in enumerate(columns):
-        if column.type in (pa.string(), pa.large_string()):
-            columns[position] = protect(column)
-            if pc.any(pc.match_substring_regex(column, '[,;"\t\r\n]')).as_py():
-                quoting = "needed"
-    sink = pa.BufferOutputStream()
-    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
-    pyarrow.csv.write_csv(pa.record_batch(columns, names=batch.schema.names), sink, options)
-    stream.write(sink.getvalue().to_pybytes().decode())
