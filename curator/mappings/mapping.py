@@ -84,7 +84,7 @@ class DecisionMapping:
         return lambda points: np.square(np.asarray(points, dtype=np.float64) - target).sum(axis=-1)
 
     def weight(self, argument: ArrayLike) -> Floats:
-        """The fitted weight at values of ‖ζ‖², or for ``vertex`` of the distance to the boundary."""
+        """The fitted weight at values of ‖ζ‖², or for ``vertex`` of the distance to Θ's edge."""
         return self._family.weight(np.asarray(argument, dtype=np.float64), self.coefficients)
 
     def save(self, path: FilePath) -> None:

@@ -38,7 +38,7 @@ class Atoms(NamedTuple):
 
 
 class ModelBase(ABC):
-    """Gives a model that defines `space` and `simulate` the rest of the built-in models' methods."""
+    """Gives a model that defines `space` and `simulate` the built-in models' other methods."""
 
     space: rs.Polytope
 

@@ -72,10 +72,10 @@ def simulate_sets(
     """Draw one set at each of the (K, p) `thetas`. The result does not depend on `executor`."""
     values = checked_thetas(thetas, model.space)
     starts = range(0, len(values), _CHUNK_SIZE)
-    generators = np.random.default_rng(rng).spawn(len(starts))
+    seeds = _seeds(rng, len(starts))
     jobs = (
-        partial(_simulate, model, values[start : start + _CHUNK_SIZE].copy(), generator)
-        for start, generator in zip(starts, generators, strict=True)
+        partial(_simulate, model, values[start : start + _CHUNK_SIZE], seed)
+        for start, seed in zip(starts, seeds, strict=True)
     )
     parts = list(rs.run_chunks(jobs, len(values), _CHUNK_SIZE, executor, progress, stage))
     members = [part for part in parts if isinstance(part, Members)]
@@ -95,13 +95,18 @@ def simulate_pairs(
     progress: Progress | None = None,
 ) -> tuple[Floats, rs.PolytopeArray | Members]:
     """The input of `curator.calibrate`: θ's from `lay_out`, and a set drawn at each."""
-    for_thetas, for_sets = np.random.default_rng(rng).spawn(2)
+    for_thetas, for_sets = _seeds(rng, 2)
     thetas = lay_out(model.space, size, layout, margin=margin, rng=for_thetas)
     return thetas, simulate_sets(model, thetas, rng=for_sets, executor=executor, progress=progress)
 
 
-def _simulate(model: Model, thetas: Floats, rng: np.random.Generator) -> rs.PolytopeArray | Members:
-    sets = model.simulate(thetas, rng)
+def _seeds(rng: Seed, count: int) -> list[np.random.SeedSequence]:
+    entropy = np.random.default_rng(rng).integers(2**63, size=4).tolist()
+    return np.random.SeedSequence(entropy).spawn(count)
+
+
+def _simulate(model: Model, thetas: Floats, seed: Seed) -> rs.PolytopeArray | Members:
+    sets = model.simulate(thetas.copy(), np.random.default_rng(seed))
     if not isinstance(sets, rs.PolytopeArray | Members):
         raise ValueError(
             f"the model must simulate a PolytopeArray or Members, not {type(sets).__name__}"

@@ -1,0 +1,189 @@
+"""Calibration: from simulated pairs (θ, T) to a mapping and its honest error."""
+
+from __future__ import annotations
+
+from concurrent.futures import Executor
+from dataclasses import replace
+from numbers import Integral
+from typing import Literal
+
+import numpy as np
+from numpy.polynomial import Legendre
+from numpy.typing import ArrayLike
+
+import randset as rs
+from curator.mappings.checks import Batch, SetsLike, checked_sets, checked_space
+from curator.mappings.choosing import Candidate, Contest, Sample, check_enough
+from curator.mappings.families import FAMILIES
+from curator.mappings.fit import Fit, HeldOut, rmse
+from curator.mappings.fitting import refit, stream_features
+from curator.mappings.mapping import DecisionMapping
+from curator.mappings.record import MAX_DEGREE, FamilyName, MappingRecord
+from curator.mappings.split import split_by_theta
+from curator.models.members import Members, as_sets
+from curator.models.protocol import checked_thetas
+from randset.types import Floats, Progress, Seed
+
+
+def calibrate(
+    thetas: ArrayLike,
+    sets: SetsLike,
+    space: rs.Polytope,
+    family: FamilyName | Literal["auto"] = "auto",
+    degree: int | Literal["auto"] = "auto",
+    *,
+    tolerance: float = 0.05,
+    rng: Seed = 0,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Fit:
+    """Fit a decision mapping τ so that τ(T_k) is near θ_k, and check it on unseen sets.
+
+    The distinct θ's are dealt out at random: 60% to fit each candidate, 20% to choose among them,
+    and 20% to measure the winner, which is first refitted on the other 80%.
+
+    Parameters
+    ----------
+    thetas : (K, p) array_like
+        The parameter behind each set.
+    sets : PolytopeArray or Members
+        K non-empty sets.
+    space : Polytope
+        Θ, which holds every set and every θ.
+    family : {"auto", "divergence", "centroid", "vertex", "members"}
+        ``"auto"`` tries all that apply, and the plain centroid.
+    degree : int or "auto"
+        The degree of the family's polynomial, up to 40.
+    tolerance
+        The error that counts as recovering θ, as a share of the spread of `thetas`.
+    rng
+        The seed of the split and of the uniform baseline.
+    executor
+        Where the sets' features are computed. The result is the same on any.
+    progress
+        Called as ``progress(stage, done, total)``.
+
+    Returns
+    -------
+    Fit
+        ``.mapping``, ``.rmse``, ``.baselines`` and ``.within_tolerance``, among others.
+    """
+    _check_settings(family, degree, tolerance)
+    degree = degree if degree == "auto" else int(degree)
+    batch = checked_sets(sets, checked_space(space))
+    values = checked_thetas(thetas, space)
+    if len(values) != len(batch):
+        raise ValueError(f"there are {len(values)} thetas for {len(batch)} sets")
+    generator = np.random.default_rng(rng)
+    split = split_by_theta(values, generator)
+    if family != "members":
+        check_enough(len(split.fitting), degree)
+
+    # A few dozen coefficients are settled by thousands of sets. Only the winner sees them all.
+    limit = _sample_limit(batch[split.fitting[:256]])
+    fitting, choosing = split.fitting[:limit], split.choosing[: limit // 2]
+    spread = rmse(values.mean(axis=0), values)
+    contest = Contest(
+        space,
+        Sample(values[fitting], batch[fitting]),
+        Sample(values[choosing], batch[choosing]),
+        exact=1e-12 * spread + 1e-14 * float(abs(values).max()),
+        executor=executor,
+        progress=progress,
+    )
+    candidates, skipped = contest.run(family, degree)
+    winner = contest.winner(candidates)
+    seen = np.concatenate([split.fitting, split.choosing])
+    coefficients = _refitted(contest, winner, Sample(values[seen], batch[seen]))
+    mapping = DecisionMapping(_record(winner, coefficients, space, batch))
+
+    unseen = batch[split.held_out]
+    held_out = HeldOut(values[split.held_out], unseen, mapping(unseen, progress=progress))
+    fit = Fit(
+        mapping=mapping,
+        rmse=rmse(held_out.selected, held_out.thetas),
+        baselines=_baselines(held_out, limit // 3, generator),
+        spread=spread,
+        tolerance=tolerance * spread,
+        trials=tuple(candidate.trial for candidate in candidates),
+        skipped=skipped,
+        held_out=held_out,
+        size=len(values),
+        seed=int(rng) if isinstance(rng, Integral) else None,
+        settings={"family": family, "degree": str(degree), "tolerance": str(tolerance)},
+    )
+    record = mapping.record.model_copy(update={"accuracy": fit.accuracy})
+    return replace(fit, mapping=DecisionMapping(record))
+
+
+def _check_settings(family: object, degree: object, tolerance: float) -> None:
+    if family not in ("auto", *FAMILIES):
+        raise ValueError(f"family must be one of auto, {', '.join(FAMILIES)}, not {family!r}")
+    if degree != "auto" and not (isinstance(degree, Integral) and 0 <= int(degree) <= MAX_DEGREE):
+        raise ValueError(
+            f'degree must be "auto" or a whole number from 0 to {MAX_DEGREE}, not {degree!r}'
+        )
+    if not 0 < tolerance < np.inf:
+        raise ValueError(f"tolerance must be a positive share of θ's spread, not {tolerance}")
+
+
+def _sample_limit(some: Batch) -> int:
+    """How many sets to fit each candidate on: fewer where they have many vertices."""
+    return int(np.clip(100_000 / as_sets(some).n_vertices.mean(), 1500, 12_000))
+
+
+def _refitted(contest: Contest, winner: Candidate, seen: Sample) -> Floats:
+    """The winner's coefficients after one streamed pass over every set that is not held out."""
+    family, previous, trial = winner
+    if len(previous) == 1 or (family.is_mean and trial.rmse <= contest.exact):
+        return previous
+    chunks = stream_features(
+        family, seen.sets, trial.degree, contest.executor, contest.progress, "Fitting on all sets"
+    )
+    coefficients = refit(family, chunks, seen.thetas, previous)
+    if family.name in ("members", "divergence"):
+        return coefficients
+    # For a ratio the pass is one step of a descent, which may overshoot.
+    features = contest.features(family, contest.choosing, trial.degree)
+    return coefficients if contest.error(family, features, coefficients) < trial.rmse else previous
+
+
+def _record(
+    winner: Candidate, coefficients: Floats, space: rs.Polytope, sets: Batch
+) -> MappingRecord:
+    family, labels = winner.family, None
+    if family.name == "members":
+        assert isinstance(sets, Members)
+        coefficients, labels = coefficients / coefficients.sum(), sets.labels
+    elif family.is_mean:
+        coefficients = coefficients / coefficients.max()
+    else:
+        # μ(0) = 0 fixes α_0. It plays no part in the target, so an overflow is stored as 0.
+        with np.errstate(over="ignore", invalid="ignore"):
+            at_zero = Legendre(coefficients, domain=family.domain)(0.0)
+        coefficients = np.append(-at_zero if np.isfinite(at_zero) else 0.0, coefficients[1:])
+    return MappingRecord(
+        family=family.name,
+        degree=winner.trial.degree,
+        coefficients=coefficients.tolist(),
+        space=space.vertices.tolist(),
+        domain=None if family.name == "members" else family.domain,
+        members=labels,
+    )
+
+
+def _baselines(held_out: HeldOut, limit: int, rng: np.random.Generator) -> dict[str, float]:
+    """The errors of simple rules. The two costly ones use at most `limit` sets."""
+    thetas, sets = held_out.thetas, as_sets(held_out.sets)
+    some = sets[:limit]
+    errors = {
+        "centroid": rmse(sets.centroid, thetas),
+        "steiner": rmse(some.steiner_point, thetas[:limit]),
+        "uniform": rmse(some.sample(1, rng=rng)[:, 0], thetas[:limit]),
+    }
+    if isinstance(held_out.sets, Members):
+        for name, points in zip(
+            held_out.sets.names, held_out.sets.points.swapaxes(0, 1), strict=True
+        ):
+            errors[f"member {name}"] = rmse(points, thetas)
+    return errors

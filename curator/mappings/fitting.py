@@ -1,0 +1,123 @@
+"""Fitting one family's coefficients to pairs of θ and features."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from functools import partial
+
+import numpy as np
+
+import randset as rs
+from curator.mappings.bases import elevation
+from curator.mappings.checks import Batch
+from curator.mappings.families import CHUNK_SIZE, Family, Features
+from curator.mappings.fit import rmse
+from curator.mappings.qp import Problem, solve
+from randset.types import Floats, Progress
+
+_MOST_REFITS = 4
+_WORTHWHILE = 0.998
+"""Refitting stops once it leaves more than this share of the error."""
+
+
+def stream_features(
+    family: Family,
+    sets: Batch,
+    degree: int,
+    executor: Executor | None,
+    progress: Progress | None,
+    stage: str,
+) -> Iterator[Features]:
+    """Yield the features of each chunk of `sets`.
+
+    Workers do no linear algebra, whose rounding may depend on their number of threads.
+    """
+    jobs = (
+        partial(family.features, sets[start : start + CHUNK_SIZE], degree)
+        for start in range(0, len(sets), CHUNK_SIZE)
+    )
+    return rs.run_chunks(jobs, len(sets), CHUNK_SIZE, executor, progress, stage)
+
+
+def fit_coefficients(
+    family: Family, features: Features, thetas: Floats, lower_fit: Floats | None, exact: float
+) -> Floats:
+    """The coefficients that bring the targets nearest `thetas`.
+
+    A weighted mean is not linear in its weights. The first solve minimises the loss with the
+    denominator cleared, which finds an exact rule if there is one. Each refit divides every set by
+    its previous mass and expands about its previous target, so that it descends on the real loss.
+
+    Parameters
+    ----------
+    lower_fit
+        The coefficients of a lower degree, as another place to start.
+    exact
+        An error that is only rounding.
+    """
+    count = len(features.mass)
+    if not family.is_mean:
+        return refit(family, [features], thetas, np.zeros(count))
+    if count == 1:
+        return np.ones(1)
+
+    def error(coefficients: Floats) -> float:
+        return rmse(family.target(features, coefficients), thetas)
+
+    even = np.ones(count) / count
+    cleared = _mean_problem(family, features, thetas, even, about=thetas)
+    starts = [solve(Problem.reduce([cleared]), nonnegative=True), even]
+    if family.name == "members":
+        return starts[0]
+    if lower_fit is not None:
+        starts.append(elevation(len(lower_fit) - 1, count - 1) @ lower_fit)
+    best = min(starts, key=error)
+    least = error(best)
+    for _ in range(_MOST_REFITS):
+        if least <= exact:
+            break
+        step = refit(family, [features], thetas, best) - best
+        best = min((best + length * step for length in (1, 0.5, 0.125, 0)), key=error)
+        previous, least = least, error(best)
+        if least > _WORTHWHILE * previous:
+            break
+    return best
+
+
+def refit(family: Family, chunks: Iterable[Features], thetas: Floats, previous: Floats) -> Floats:
+    """Solve one program over chunks of features that follow the order of `thetas`."""
+
+    def parts() -> Iterator[Problem]:
+        start = 0
+        for features in chunks:
+            wanted = thetas[start : start + len(features.anchor)]
+            start += len(wanted)
+            if family.is_mean:
+                about = family.target(features, previous)
+                yield _mean_problem(family, features, wanted, previous, about)
+            else:
+                yield _divergence_problem(features, wanted)
+
+    coefficients = solve(Problem.reduce(parts()), nonnegative=family.is_mean)
+    return coefficients if family.is_mean else np.append(0.0, coefficients)
+
+
+def _mean_problem(
+    family: Family, features: Features, thetas: Floats, previous: Floats, about: Floats
+) -> Problem:
+    scale = 1 / family.masses(features, previous)
+    mass = features.mass * scale
+    columns = np.empty((len(mass) + 1, *thetas.shape))
+    np.multiply(features.moment, scale[:, None], out=columns[:-1])
+    columns[:-1] -= mass[..., None] * (about - features.anchor)
+    columns[-1] = (thetas - about) * (scale > 0)[:, None]
+    return Problem(columns.reshape(len(columns), -1).T, mass.sum(axis=1), np.count_nonzero(scale))
+
+
+def _divergence_problem(features: Features, thetas: Floats) -> Problem:
+    solid = features.mass[0]
+    columns = np.concatenate([features.moment[1:], [thetas * solid[:, None]]])
+    return Problem(
+        columns.reshape(len(columns), -1).T, features.mass[1:].sum(axis=1), int(solid.sum())
+    )
