@@ -1,0 +1,1 @@
+"""Compiled loops. Python validates, draws and allocates; these only compute."""

@@ -1,0 +1,88 @@
+"""How loops are compiled and cached.
+
+Numba's own cache misses edits to callees in other files, so each module's cache folder is keyed
+on its source and on that of everything it imports from its package.
+"""
+
+import functools
+import hashlib
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls: without the GIL, and cached on disk."""
+    return _cached(numba.njit(**_OPTIONS)(function))
+
+
+def loop(function: Function) -> Function:
+    """Like `kernel`, for code that never allocates and so can skip reference counting."""
+    return _cached(numba.njit(_nrt=False, **_OPTIONS)(function))
+
+
+def step(function: Function) -> Function:
+    """Compile a part of a `loop`, which only compiled code calls."""
+    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Like `step`, for a part that costs less than a call."""
+    compiler = numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+    return cast(Function, compiler(function))
+
+
+def _cached(dispatcher: Any) -> Any:
+    if numba.config.DISABLE_JIT:
+        return dispatcher
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("randset")
+    previous = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(Path(root, _fingerprint(dispatcher.py_func.__module__)))
+    with suppress(RuntimeError):  # Nowhere is writable: compile afresh in each process.
+        dispatcher.enable_caching()
+    numba.config.CACHE_DIR = previous
+    return dispatcher
+
+
+@functools.cache
+def _fingerprint(module: str) -> str:
+    file = getattr(sys.modules.get(module), "__file__", None)
+    source = Path(file).read_bytes() if file else b""
+    digest = hashlib.sha256(source)
+    package = module.partition(".")[0].encode()
+    for imported in re.findall(rb"^from (%b\.[\w.]+) import" % package, source, re.MULTILINE):
+        digest.update(_fingerprint(imported.decode()).encode())
+    return digest.hexdigest()[:16]
+
+
+class _ExplainWait(event.Listener):  # type: ignore[misc]
+    """Says once why the first run is slow."""
+
+    explained = False
+
+    def on_start(self, started: Any) -> None:
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if not self.explained and module.partition(".")[0] in ("randset", "curator"):
+            self.explained = True
+            logging.getLogger("randset").warning(
+                "Compiling numerical code for this machine. Later runs will not wait for it."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _ExplainWait())
