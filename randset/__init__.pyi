@@ -4,6 +4,7 @@ from .errors import PrecisionError as PrecisionError
 from .errors import UnboundedError as UnboundedError
 from .files.columns import read_columns as read_columns
 from .files.writers import write_csv as write_csv
+from .kernels.compiler import kernel as kernel
 from .random.chunks import map_chunks as map_chunks
 from .random.chunks import run_chunks as run_chunks
 from .random.cluster import connect as connect
