@@ -1,0 +1,1 @@
+"""The results of "Privacy-aware identification", computed afresh."""

@@ -1,0 +1,12 @@
+from .bandwidth import ik_bandwidth as ik_bandwidth
+from .design import PAPER_DESIGN as PAPER_DESIGN
+from .design import Design as Design
+from .fits import Fit as Fit
+from .fits import kernel_mean as kernel_mean
+from .fits import local_linear as local_linear
+from .kernels import KERNELS as KERNELS
+from .kernels import kernel_weights as kernel_weights
+from .sensitivity import Sensitivity as Sensitivity
+from .sensitivity import kernel_mean_sensitivity as kernel_mean_sensitivity
+from .sensitivity import local_linear_sensitivity as local_linear_sensitivity
+from .sensitivity import weighted_average_sensitivity as weighted_average_sensitivity
