@@ -3,6 +3,7 @@ from . import rdd as rdd
 from .mappings.calibration import calibrate as calibrate
 from .mappings.convex import ConvexMapping as ConvexMapping
 from .mappings.convex import QuadraticMapping as QuadraticMapping
+from .mappings.endpoint import EndpointMapping as EndpointMapping
 from .mappings.fit import Fit as Fit
 from .mappings.mapping import DecisionMapping as DecisionMapping
 from .mappings.mapping import load_mapping as load_mapping
