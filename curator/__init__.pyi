@@ -7,6 +7,8 @@ from .mappings.endpoint import EndpointMapping as EndpointMapping
 from .mappings.fit import Fit as Fit
 from .mappings.mapping import DecisionMapping as DecisionMapping
 from .mappings.mapping import load_mapping as load_mapping
+from .mappings.tables import apply_table as apply_table
+from .mappings.tables import calibrate_table as calibrate_table
 from .models.members import Members as Members
 from .studies.base import Study as Study
 from .studies.load import builtin_studies as builtin_studies
