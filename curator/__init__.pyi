@@ -10,6 +10,8 @@ from .mappings.mapping import load_mapping as load_mapping
 from .mappings.tables import apply_table as apply_table
 from .mappings.tables import calibrate_table as calibrate_table
 from .models.members import Members as Members
+from .report.page import save_calibration as save_calibration
+from .report.page import write_report as write_report
 from .studies.base import Study as Study
 from .studies.load import builtin_studies as builtin_studies
 from .studies.load import init_study as init_study
