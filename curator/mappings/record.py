@@ -45,6 +45,8 @@ class MappingRecord(Record):
         count = len(self.coefficients)
         if len({len(vertex) for vertex in self.space}) != 1 or not self.space[0]:
             raise ValueError("the vertices of the space must all have the same dimension")
+        if len(set(self.space)) == 1:
+            raise ValueError("the space must hold more than one point")
         if self.family == "members":
             if (
                 self.members is not None
