@@ -1,10 +1,9 @@
 """CSV and its relatives. Arrow parses them; this module finds the header and the delimiter."""
 
 import csv
+import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from randset.files.cells import Cells
+from randset.files.cells import MISSING, Cells
 from randset.files.formulas import unprotect
 from randset.files.headers import Request
+from randset.types import Ints
 
 _HEAD_BYTES = 1 << 20
 _HEAD_LINES = 200
@@ -37,16 +37,9 @@ class _Layout:
 def read_delimited(path: Path, request: Request) -> Cells:
     """The wanted columns of a delimited text file, without its empty rows."""
     layout = _find_layout(path, request)
-    with suppress(pa.ArrowInvalid):
-        cells = _read_as_numbers(path, layout, request)
-        if not np.any(_all_of(map(_is_blank, cells.columns.values()))):
-            return _without_protection(cells, request)
-    return _without_protection(_read_as_typed(path, layout), request)
-
-
-def _without_protection(cells: Cells, request: Request) -> Cells:
+    cells = _read_as_numbers(path, layout, request) or _read_as_typed(path, layout)
     text = {name: unprotect(cells.columns[name]) for name in request.text if name in cells.columns}
-    return Cells(cells.columns | text, cells.rows, cells.usual_mark)
+    return Cells(cells.columns | text, cells.rows, layout.usual_mark)
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -112,25 +105,42 @@ def _parse(path: Path, layout: _Layout, types: dict[int, pa.DataType], **parsing
             pyarrow.csv.ConvertOptions(
                 column_types={str(position): kind for position, kind in types.items()},
                 include_columns=[str(position) for position in types],
-                null_values=["", "NA"],
+                null_values=[*MISSING, *map(str.upper, MISSING)],
                 decimal_point=layout.usual_mark,
             ),
         )
 
 
-def _read_as_numbers(path: Path, layout: _Layout, request: Request) -> Cells:
-    """The quick route, for a file in which Arrow can convert every cell itself."""
+def _read_as_numbers(path: Path, layout: _Layout, request: Request) -> Cells | None:
+    """The quick route, for a file with a row on each line and numbers that Arrow can convert."""
     types = {
         position: pa.binary() if name in request.text else pa.float64()
         for name, position in layout.positions.items()
     }
-    table = _parse(path, layout, types)
-    columns = {name: table[str(position)] for name, position in layout.positions.items()}
-    return Cells(columns, range(layout.header_row + 1, layout.header_row + 1 + len(table)))
+    try:
+        table = _parse(path, layout, types)
+    except pa.ArrowInvalid:
+        return None
+    rows = range(layout.header_row + 1, layout.header_row + 1 + len(table))
+    has_text = list(types.values()).count(pa.float64()) < layout.width
+    if has_text and _count_lines(path) >= rows.stop:
+        return None
+    blank = _blank_rows(table)
+    if len(blank):
+        # A row is empty only if the unwanted cells are empty too, and "NA" is not empty.
+        typed = _parse(path, layout, dict.fromkeys(range(layout.width), pa.binary()))
+        blank = blank[_blank_rows(typed.take(blank))]
+    return _wanted(table, layout, rows, blank)
+
+
+def _count_lines(path: Path) -> int:
+    with pa.input_stream(path) as stream:
+        blocks = iter(lambda: stream.read(_HEAD_BYTES), b"")
+        return sum(int(np.count_nonzero(np.frombuffer(b, np.uint8) == ord("\n"))) for b in blocks)
 
 
 def _read_as_typed(path: Path, layout: _Layout) -> Cells:
-    """Read every column, since a row is empty only if the unwanted cells are empty too."""
+    """The careful route, which leaves every cell as text and can say which row is at fault."""
     skipped: list[int] = []
     uneven: list[str] = []
 
@@ -154,16 +164,29 @@ def _read_as_typed(path: Path, layout: _Layout) -> Cells:
         # Arrow's own message quotes the row.
         raise ValueError(uneven[0] if uneven else "no rows can be read below the header") from None
     rows = layout.header_row + 1 + np.delete(np.arange(len(table) + len(skipped)), skipped)
-    filled = pc.invert(_all_of(map(_is_blank, table.columns)))
-    columns = {name: table[str(at)].filter(filled) for name, at in layout.positions.items()}
-    return Cells(columns, rows[np.asarray(filled)], layout.usual_mark)
+    # An unclosed quote makes one cell of the rows that follow it.
+    whole_row = f"\n([^\n]*{re.escape(layout.delimiter)}){{{min(layout.width - 1, 999)}}}"
+    for column in table.columns:
+        if (at := pc.index(pc.match_substring_regex(column, whole_row), True).as_py()) >= 0:
+            raise ValueError(f"a quote opened in row {rows[at]} runs on over other rows; close it")
+    return _wanted(table, layout, rows, _blank_rows(table))
 
 
-def _is_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if column.type == pa.binary():
-        return pc.match_substring_regex(column, r"^\s*$")
-    return column.is_null()
+def _blank_rows(table: pa.Table) -> Ints:
+    if any(column.type == pa.float64() and not column.null_count for column in table.columns):
+        return np.arange(0)
+    blank = np.ones(len(table), dtype=bool)
+    for column in table.columns:
+        text = column.type == pa.binary()
+        blank &= np.asarray(
+            pc.match_substring_regex(column, r"^\s*$") if text else column.is_null()
+        )
+    return np.flatnonzero(blank)
 
 
-def _all_of(masks: Iterator[pa.ChunkedArray]) -> pa.ChunkedArray:
-    return reduce(pc.and_, masks)
+def _wanted(table: pa.Table, layout: _Layout, rows: Ints | range, blank: Ints) -> Cells:
+    if len(blank):
+        kept = np.delete(np.arange(len(table)), blank)
+        rows = kept + rows.start if isinstance(rows, range) else rows[kept]
+        table = table.take(kept)
+    return Cells({name: table[str(at)] for name, at in layout.positions.items()}, rows)

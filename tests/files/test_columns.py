@@ -45,6 +45,8 @@ REFUSED = {
     f"x,z\n{SECRET},2\n": "no column is named 'y'",
     f"{SECRET},2\n": "no line names the columns 'x', 'y'",
     f"x,y,y\n{SECRET},2,3\n": "2 columns are named 'y'",
+    f'x,y,note\n1,2,"{SECRET}\n3,4,b\n': "quote opened in row 2 runs on",
+    f'note,x,y\n"{SECRET},1,2\n"b",3,4\n': "quote opened in row 2 runs on",
     "x,y\n": "no rows",
     "": "empty",
 }
@@ -82,6 +84,11 @@ def test_missing_and_infinite_cells_keep_their_rows(saved):
     path = saved("who,x\n" + "".join(f"a,{cell}\n" for cell in cells))
     expected = [np.nan] * 5 + [np.inf, -np.inf, np.inf, 1, 0]
     assert_array_equal(rs.read_columns(path, ["x"])["x"], expected)
+
+
+def test_only_rows_with_no_cell_filled_are_dropped(saved):
+    path = saved("who,x\na,\n\n,\n,NA\nb,1\n\n")
+    assert_array_equal(rs.read_columns(path, ["x"])["x"], [np.nan, np.nan, 1])
 
 
 def test_one_column_with_decimal_commas(saved):
