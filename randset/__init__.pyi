@@ -3,6 +3,8 @@ from .errors import LimitError as LimitError
 from .errors import PrecisionError as PrecisionError
 from .errors import UnboundedError as UnboundedError
 from .files.columns import read_columns as read_columns
+from .files.tables import SetTable as SetTable
+from .files.tables import read_table as read_table
 from .files.writers import write_csv as write_csv
 from .kernels.compiler import kernel as kernel
 from .random.chunks import map_chunks as map_chunks
