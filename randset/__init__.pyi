@@ -3,6 +3,9 @@ from .errors import LimitError as LimitError
 from .errors import PrecisionError as PrecisionError
 from .errors import UnboundedError as UnboundedError
 from .files.columns import read_columns as read_columns
+from .files.storage import load as load
+from .files.storage import save as save
+from .files.storage import write_table as write_table
 from .files.tables import SetTable as SetTable
 from .files.tables import read_table as read_table
 from .files.writers import write_csv as write_csv
