@@ -3,6 +3,7 @@ from .errors import LimitError as LimitError
 from .errors import PrecisionError as PrecisionError
 from .errors import UnboundedError as UnboundedError
 from .files.columns import read_columns as read_columns
+from .files.shapely_io import from_shapely as from_shapely
 from .files.storage import load as load
 from .files.storage import save as save
 from .files.storage import write_table as write_table
