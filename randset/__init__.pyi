@@ -9,6 +9,7 @@ from .files.storage import save as save
 from .files.storage import write_table as write_table
 from .files.tables import SetTable as SetTable
 from .files.tables import read_table as read_table
+from .files.trimesh_io import from_trimesh as from_trimesh
 from .files.writers import write_csv as write_csv
 from .kernels.compiler import kernel as kernel
 from .random.chunks import map_chunks as map_chunks
