@@ -1,3 +1,7 @@
+from .approximation import Approximation as Approximation
+from .approximation import approximate as approximate
+from .approximation import approximate_ball as approximate_ball
+from .approximation import approximate_ellipsoid as approximate_ellipsoid
 from .atomic import atomic_write as atomic_write
 from .errors import LimitError as LimitError
 from .errors import PrecisionError as PrecisionError
