@@ -3,6 +3,8 @@ from .approximation import approximate as approximate
 from .approximation import approximate_ball as approximate_ball
 from .approximation import approximate_ellipsoid as approximate_ellipsoid
 from .atomic import atomic_write as atomic_write
+from .description import Description as Description
+from .description import describe as describe
 from .errors import LimitError as LimitError
 from .errors import PrecisionError as PrecisionError
 from .errors import UnboundedError as UnboundedError
