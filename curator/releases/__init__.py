@@ -1,0 +1,1 @@
+"""From a confidential table to what may be published."""

@@ -1,0 +1,127 @@
+"""A study of a confidential data set: its public facts, and the model that they imply."""
+
+from __future__ import annotations
+
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from pydantic import (
+    Field,
+    JsonValue,
+    SerializeAsAny,
+    TypeAdapter,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from curator.estimands.base import Candidate, Estimand, Simulation
+from curator.estimands.kinds import AnyEstimand
+from curator.models.finite import FiniteSample
+from curator.privacy.budget import Budget
+from curator.privacy.mechanisms import Mechanism
+from curator.privacy.queries import Question
+from curator.privacy.statistics import Frame
+from curator.studies.base import Study
+
+if TYPE_CHECKING:
+    from curator.mappings.fit import Fit, Section
+    from randset.types import Progress
+
+MAX_CANDIDATES = 16
+
+
+class PrivateStudy(Study):
+    """The contents of a study file with a ``dataset`` key. All of it is public."""
+
+    dataset: str = Field(min_length=1)
+    rows: int = Field(ge=1, le=10**12)
+    estimand: AnyEstimand
+    candidates: tuple[SerializeAsAny[Candidate], ...] = Field(alias="candidate")
+    simulation: SerializeAsAny[Simulation] = Field({}, validate_default=True)  # type: ignore[assignment]
+
+    @field_validator("candidates", mode="before")
+    @classmethod
+    def _tuned_for_the_estimand(cls, tables: Any, info: ValidationInfo) -> Any:
+        if "estimand" not in info.data:  # its own fault is reported
+            return ()
+        if not isinstance(tables, list | tuple) or not 1 <= len(tables) <= MAX_CANDIDATES:
+            raise ValueError(f"write 1 to {MAX_CANDIDATES} tables, each headed [[candidate]]")
+        kind = info.data["estimand"].candidate_table
+        return TypeAdapter(list[kind]).validate_python(tables)  # type: ignore[valid-type]
+
+    @field_validator("simulation", mode="before")
+    @classmethod
+    def _simulates_the_estimand(cls, table: Any, info: ValidationInfo) -> Any:
+        if "estimand" not in info.data:
+            return Simulation()
+        return info.data["estimand"].simulation_table.model_validate(table)
+
+    @model_validator(mode="after")
+    def _can_be_released(self) -> Self:
+        if self.estimand.dim != len(self.bounds.lower):
+            raise ValueError(
+                f"the estimand has dimension {self.estimand.dim}, "
+                f"but the space has {len(self.bounds.lower)}"
+            )
+        if max(map(abs, self.bounds.lower + self.bounds.upper)) > 1e100:
+            raise ValueError("the space must lie within ±1e100")
+        _ = self.model
+        return self
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(np.array(self.bounds.lower), np.array(self.bounds.upper), self.rows)
+
+    @property
+    def cost(self) -> Budget:
+        """What a release charges: the sum over the candidates."""
+        return sum((candidate.budget for candidate in self.candidates), Budget())
+
+    @property
+    def labels(self) -> list[str]:
+        return [f"{j}: {candidate}" for j, candidate in enumerate(self.candidates, 1)]
+
+    @property
+    def fingerprint(self) -> dict[str, JsonValue]:
+        """Every public parameter of the query but the data set's name."""
+        return self.model_dump(mode="json", include={"rows", "bounds", "estimand", "candidates"})
+
+    @property
+    def question(self) -> Question:
+        """What a release asks of the data set."""
+        return Question(
+            self.dataset,
+            self.rows,
+            self.estimand.column_bounds,
+            self._mechanisms(),
+            self.fingerprint,
+            f"{self.estimand.summary}: {'; '.join(map(str, self.candidates))}",
+        )
+
+    @property
+    def model(self) -> FiniteSample:
+        """The random set T_N, on data that follow ``[simulation]``."""
+        estimand: Estimand[Any, Any] = self.estimand
+        frame, simulation = self.frame, self.simulation
+        population = estimand.population(simulation, self.candidates, frame)
+        return FiniteSample(
+            frame, estimand.column_bounds, population, simulation, self._mechanisms(), self.labels
+        )
+
+    def alone(self) -> FiniteSample:
+        """The same model with each candidate given the whole budget. No release can be made so."""
+        return replace(self.model, mechanisms=self._mechanisms(whole=True))
+
+    def _mechanisms(self, *, whole: bool = False) -> list[Mechanism]:
+        estimand: Estimand[Any, Any] = self.estimand
+        frame, mechanisms = self.frame, []
+        for candidate in self.candidates:
+            budget = candidate.budget
+            if whole:  # a δ is of use only to Gaussian noise
+                budget = self.cost if budget.delta else Budget(self.cost.epsilon)
+            statistic = estimand.statistic(candidate, frame)
+            mechanisms.append(candidate.apply_to(statistic, frame, budget))
+        return mechanisms
