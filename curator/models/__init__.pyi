@@ -1,3 +1,4 @@
+from .finite import FiniteSample as FiniteSample
 from .minkowski import MinkowskiLimit as MinkowskiLimit
 from .protocol import Atoms as Atoms
 from .protocol import Model as Model
