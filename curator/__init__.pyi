@@ -10,6 +10,7 @@ from .mappings.mapping import load_mapping as load_mapping
 from .mappings.tables import apply_table as apply_table
 from .mappings.tables import calibrate_table as calibrate_table
 from .models.members import Members as Members
+from .privacy.ledger import Ledger as Ledger
 from .report.page import save_calibration as save_calibration
 from .report.page import write_report as write_report
 from .studies.base import Study as Study
