@@ -10,6 +10,8 @@ from .mappings.mapping import load_mapping as load_mapping
 from .mappings.tables import apply_table as apply_table
 from .mappings.tables import calibrate_table as calibrate_table
 from .models.members import Members as Members
+from .privacy.budget import Budget as Budget
+from .privacy.budget import BudgetError as BudgetError
 from .privacy.ledger import Ledger as Ledger
 from .report.page import save_calibration as save_calibration
 from .report.page import write_report as write_report
