@@ -19,3 +19,4 @@ from .studies.base import Study as Study
 from .studies.load import builtin_studies as builtin_studies
 from .studies.load import init_study as init_study
 from .studies.load import load_study as load_study
+from .studies.private import PrivateStudy as PrivateStudy
