@@ -54,13 +54,16 @@ class FiniteSample(ModelBase):
     def simulate(self, thetas: ArrayLike, rng: Seed = None) -> Members:
         """Draw each candidate's output at each of the (K, p) `thetas`: points (K, J, p) in Θ."""
         values, generator = checked_thetas(thetas, self.space), np.random.default_rng(rng)
-        draw_sums = self._sums_of_rows if self.method == "rows" else self._normal_sums
         points = np.empty((len(values), len(self.mechanisms), values.shape[1]))
         for start in range(0, len(values), _CHUNK_DRAWS):
             chunk = slice(start, start + _CHUNK_DRAWS)
-            for j, sums in enumerate(draw_sums(values[chunk], generator)):
+            for j, sums in enumerate(self.sums(values[chunk], generator)):
                 points[chunk, j] = self.mechanisms[j].simulate(sums, generator)
         return Members(points, self.labels)
+
+    def sums(self, thetas: Floats, rng: np.random.Generator) -> list[Steps]:
+        """Draw each mechanism's sums before the noise, (K, B, S), at a few hundred `thetas`."""
+        return (self._sums_of_rows if self.method == "rows" else self._normal_sums)(thetas, rng)
 
     def table(self, theta: ArrayLike, *, rng: Seed = None) -> dict[str, Floats]:
         """Draw a synthetic table of N rows at one (p,) `theta`."""

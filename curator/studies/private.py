@@ -24,7 +24,9 @@ from curator.privacy.budget import Budget
 from curator.privacy.mechanisms import Mechanism
 from curator.privacy.queries import Question
 from curator.privacy.statistics import Frame
-from curator.studies.base import Study
+from curator.records import parse_record
+from curator.studies.alternatives import BEST_ALONE, Retrial, assumptions
+from curator.studies.base import VERSION, Study
 
 if TYPE_CHECKING:
     from curator.mappings.fit import Fit, Section
@@ -114,6 +116,35 @@ class PrivateStudy(Study):
     def alone(self) -> FiniteSample:
         """The same model with each candidate given the whole budget. No release can be made so."""
         return replace(self.model, mechanisms=self._mechanisms(whole=True))
+
+    def with_simulation(self, **settings: object) -> Self:
+        """The same study with some keys of ``[simulation]`` changed."""
+        content = self.simulation.model_dump() | settings
+        table = parse_record(type(self.simulation), content, "simulation", version=VERSION)
+        return self.model_copy(update={"simulation": table})
+
+    def extra_baselines(
+        self, fit: Fit, *, executor: Executor | None, progress: Progress | None
+    ) -> dict[str, float]:
+        trial = Retrial(fit, self.calibration.seed, executor, progress)
+        return {BEST_ALONE: min(trial.member_errors(self.alone()))}
+
+    def extra_sections(
+        self, fit: Fit, *, executor: Executor | None, progress: Progress | None
+    ) -> list[Section]:
+        trial = Retrial(fit, self.calibration.seed, executor, progress)
+        studies = {
+            "as assumed": self,
+            **{
+                name: self.with_simulation(**keys)
+                for name, keys in self.simulation.departures().items()
+            },
+        }
+        return [
+            trial.whole_budget(self.alone(), self.cost),
+            trial.departures({name: (each.model, each.alone()) for name, each in studies.items()}),
+            assumptions(self.model, stated=self.simulation.model_fields_set),
+        ]
 
     def _mechanisms(self, *, whole: bool = False) -> list[Mechanism]:
         estimand: Estimand[Any, Any] = self.estimand

@@ -1,0 +1,54 @@
+"""``curator ledger``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+import curator
+
+app = App(name="ledger", help="Register a data set's privacy budget, or show what was spent.")
+
+Amount = Annotated[str, Parameter(allow_leading_hyphen=True)]
+
+
+@app.command
+def add(name: str, /, *, epsilon: Amount, delta: Amount = "0", ledger: Path | None = None) -> None:
+    """Register a data set with all the ε and δ that it may ever spend. This cannot be undone.
+
+    Parameters
+    ----------
+    name
+        The data set's name, which studies give as their dataset key.
+    epsilon
+        The total ε.
+    delta
+        The total δ. Only the Gaussian mechanism spends any.
+    ledger
+        The ledger file. By default, the one in your data folder.
+    """
+    book = curator.Ledger(ledger)
+    print(f"Registered {name} with {book.add(name, epsilon, delta).budget} in {book.path}")
+
+
+@app.command
+def show(name: str | None = None, /, *, ledger: Path | None = None) -> None:
+    """List each data set's budget, what was spent on what, and what is left.
+
+    Parameters
+    ----------
+    name
+        Show only this data set.
+    ledger
+        The ledger file. By default, the one in your data folder.
+    """
+    book = curator.Ledger(ledger)
+    if ledger is not None and not book.path.exists():
+        raise ValueError(f"there is no ledger at {ledger}")
+    accounts = book.accounts() if name is None else [book.account(name)]
+    print(f"Ledger: {book.path}" + ("" if accounts else "\nNo data set is registered."))
+    for account in accounts:
+        print(f"\n{account.name}")
+        print(f"  budget  {account.budget}\n  spent   {account.spent}\n  left    {account.left}")
+        for charge in account.charges:
+            print(f"  {charge.date}  {charge.cost}  {charge.description}")

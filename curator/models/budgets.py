@@ -1,0 +1,191 @@
+"""Budget sequences: the regime of each mechanism as N grows, and the limiting random set."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import randset as rs
+from curator.models.members import Members
+from curator.models.protocol import Atoms, ModelBase, checked_thetas
+from curator.models.regimes import RegimeLimit
+from randset.types import Floats, Seed
+
+MechanismName = Literal["laplace", "gaussian", "exponential", "subsample"]
+MECHANISMS: tuple[MechanismName, ...] = get_args(MechanismName)
+_SAME_POWER = 1e-9  # so that powers such as 1/3 and 2/3 cancel
+
+
+@dataclass(frozen=True)
+class Rate:
+    """The sequence ``constant * N**power``. Call it on N for its value."""
+
+    constant: float = 1.0
+    power: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not (0 < self.constant < math.inf and math.isfinite(self.power)):
+            raise ValueError(f"a rate needs a positive constant and a finite power, not {self}")
+
+    def __call__(self, rows: float) -> float:
+        return float(self.constant * rows**self.power)
+
+    def __mul__(self, other: Rate) -> Rate:
+        return Rate(self.constant * other.constant, self.power + other.power)
+
+    def __pow__(self, exponent: float) -> Rate:
+        return Rate(self.constant**exponent, self.power * exponent)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BudgetSequence:
+    """How a candidate's budget and tuning change with N.
+
+    Attributes
+    ----------
+    epsilon, kept, trim : Rate
+        ε_N; n_N, the number of rows kept; and the trimming level ω_N. By default 1, N and 1.
+    blocks : Rate
+        K_N, for subsample and aggregate. By default √N.
+    gamma : float
+        The Gaussian mechanism's δ_N falls like exp(−n_N^(2γ) / 2), for γ from 0 to ½.
+    """
+
+    epsilon: Rate = Rate()
+    kept: Rate = Rate(1, 1)
+    trim: Rate = Rate()
+    blocks: Rate = Rate(1, 0.5)
+    gamma: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name in "epsilon", "kept", "trim", "blocks":
+            if not isinstance(getattr(self, name), Rate):
+                raise ValueError(f"{name} must be a Rate(constant, power)")
+        if not 0 < self.kept.power <= 1:
+            raise ValueError("kept must grow with N, and no faster: its power must be in (0, 1]")
+        if self.trim.power > 0 or self.blocks.power < 0:
+            raise ValueError("trim must not grow with N, and blocks must not shrink")
+        if not 0 <= self.gamma <= 0.5:
+            raise ValueError(f"gamma must be from 0 to 0.5, not {self.gamma}")
+
+    def precision(self, mechanism: MechanismName) -> Rate:
+        """The sequence that the mechanism's noise is inversely proportional to."""
+        if mechanism not in MECHANISMS:
+            raise ValueError(f"mechanism must be one of {', '.join(MECHANISMS)}, not {mechanism!r}")
+        if mechanism == "subsample":
+            return self.epsilon * self.blocks
+        kept = self.kept ** (1 - self.gamma) if mechanism == "gaussian" else self.kept
+        return self.epsilon * kept * self.trim
+
+    def regime(self, mechanism: MechanismName) -> int:
+        """1 if the mechanism's noise explodes, 2 if it vanishes, and 3 if it settles."""
+        power = self.precision(mechanism).power
+        return 3 if abs(power) < _SAME_POWER else 2 if power > 0 else 1
+
+    @property
+    def regimes(self) -> dict[MechanismName, int]:
+        """The regime of each of the four mechanisms."""
+        return {mechanism: self.regime(mechanism) for mechanism in MECHANISMS}
+
+
+class BudgetLimit(ModelBase):
+    """The limit of T_N for a trimmed mean: one candidate for each sequence and mechanism.
+
+    ``random_set(theta)`` gives the limiting random set.
+
+    Parameters
+    ----------
+    space : Polytope
+        Θ, a box.
+    sequences : BudgetSequence, or several
+    mechanisms : str, or several
+        By default Laplace alone.
+    width : float or (p,) array
+        The range of a numerator, taken with 0, which sets the scale of the noise in regime 3.
+
+    Attributes
+    ----------
+    regimes : dict
+        Each candidate's regime, by label.
+    """
+
+    def __init__(
+        self,
+        space: rs.Polytope,
+        sequences: BudgetSequence | Sequence[BudgetSequence],
+        mechanisms: MechanismName | Sequence[MechanismName] = "laplace",
+        *,
+        width: ArrayLike = 1.0,
+    ) -> None:
+        listed = [sequences] if isinstance(sequences, BudgetSequence) else list(sequences)
+        names = [mechanisms] if isinstance(mechanisms, str) else list(dict.fromkeys(mechanisms))
+        if not listed or not names:
+            raise ValueError("give at least one sequence and one mechanism")
+        if "subsample" in names and any(each.blocks.power >= each.kept.power for each in listed):
+            raise ValueError("blocks must grow more slowly than kept, or the blocks run empty")
+        self.space, self._candidates = space, list(product(listed, names))
+        self.regimes = {
+            f"sequence {number}, {name}": sequence.regime(name)
+            for (number, sequence), name in product(enumerate(listed, 1), names)
+        }
+        self._plain = RegimeLimit(space, list(self.regimes.values()), shared=True)
+        self._width = np.asarray(width, dtype=float)
+        fits = self._width.shape in ((), (space.ambient_dim,))
+        if not fits or not np.all(np.isfinite(self._width) & (self._width > 0)):
+            raise ValueError(f"width must be one positive number, or one for each axis: {width}")
+
+    def members(self, thetas: ArrayLike, rng: Seed = None) -> Members:
+        """Draw each candidate's limit at each of the (K, p) `thetas`."""
+        values, generator = checked_thetas(thetas, self.space), np.random.default_rng(rng)
+        points = [self._limit(*candidate, values, generator) for candidate in self._candidates]
+        return Members(np.stack(points, axis=1), list(self.regimes))
+
+    def simulate(self, thetas: ArrayLike, rng: Seed = None) -> rs.PolytopeArray:
+        """Draw one set for each of the (K, p) `thetas`."""
+        return self.members(thetas, rng).sets
+
+    def atoms(self, thetas: ArrayLike) -> Atoms | None:
+        """The exact law, if every candidate tends to θ or to the corners of Θ."""
+        if any(name == "exponential" and each.regime(name) != 2 for each, name in self._candidates):
+            return None
+        return self._plain.atoms(thetas)
+
+    def __repr__(self) -> str:
+        return f"<BudgetLimit: {self.regimes}>"
+
+    def _limit(
+        self,
+        sequence: BudgetSequence,
+        mechanism: MechanismName,
+        thetas: Floats,
+        rng: np.random.Generator,
+    ) -> Floats:
+        (lower, upper), p = self.space.bounds, thetas.shape[1]
+        regime, precision = sequence.regime(mechanism), sequence.precision(mechanism).constant
+        if regime == 2:
+            return thetas
+        if regime == 1 and mechanism == "exponential":  # it never leaves Θ, so it is not clipped
+            return rng.uniform(lower, upper, thetas.shape)
+        if regime == 1:
+            return np.where(rng.random(thetas.shape) < 0.5, lower, upper)
+        scale = (upper - lower if mechanism == "subsample" else self._width) / precision
+        if mechanism == "exponential":
+            return _truncated_laplace(thetas, 2 * p * scale, lower, upper, rng)
+        if mechanism == "gaussian":
+            return rng.normal(thetas, p**0.5 * scale).clip(lower, upper)
+        return rng.laplace(thetas, p * scale).clip(lower, upper)
+
+
+def _truncated_laplace(
+    centers: Floats, scale: Floats, lower: Floats, upper: Floats, rng: np.random.Generator
+) -> Floats:
+    below, above = -np.expm1((lower - centers) / scale), -np.expm1((centers - upper) / scale)
+    mass = rng.uniform(-below, above)
+    points: Floats = centers - np.sign(mass) * scale * np.log1p(-abs(mass))
+    return points.clip(lower, upper)
