@@ -13,6 +13,9 @@ from .models.members import Members as Members
 from .privacy.budget import Budget as Budget
 from .privacy.budget import BudgetError as BudgetError
 from .privacy.ledger import Ledger as Ledger
+from .releases.publish import Preview as Preview
+from .releases.publish import preview_release as preview_release
+from .releases.publish import release as release
 from .report.page import save_calibration as save_calibration
 from .report.page import write_report as write_report
 from .studies.base import Study as Study
