@@ -16,6 +16,8 @@ from .privacy.ledger import Ledger as Ledger
 from .releases.publish import Preview as Preview
 from .releases.publish import preview_release as preview_release
 from .releases.publish import release as release
+from .releases.record import Release as Release
+from .releases.record import load_release as load_release
 from .report.page import save_calibration as save_calibration
 from .report.page import write_report as write_report
 from .studies.base import Study as Study
