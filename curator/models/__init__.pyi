@@ -1,3 +1,6 @@
+from .budgets import BudgetLimit as BudgetLimit
+from .budgets import BudgetSequence as BudgetSequence
+from .budgets import Rate as Rate
 from .finite import FiniteSample as FiniteSample
 from .minkowski import MinkowskiLimit as MinkowskiLimit
 from .protocol import Atoms as Atoms
