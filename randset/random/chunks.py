@@ -17,7 +17,7 @@ from randset.types import Progress, Seed
 
 Result = TypeVar("Result")
 
-CHUNK_SIZE = 8192
+CHUNK_SIZE = 4096
 """Draws to a chunk. It is part of what a seed means: another size gives other draws."""
 
 _PENDING_PER_WORKER = 4

@@ -1,0 +1,150 @@
+"""Containment along a sequence of random sets, beside its limit (Theorem 2 of the paper)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import randset as rs
+from randset.random.families import enlarge
+from randset.random.functionals import FunctionalEstimate, containment
+from randset.random.intervals import ConfidenceInterval, error_rate
+from randset.random.sets import RandomSet
+from randset.random.stream import Sets, Source
+from randset.types import Floats, Progress, Seed
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+BOUNDARY_WIDTH = 1e-7
+"""A set touches a test set's boundary if it comes within this share of the diameter."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Convergence:
+    """The containment functional of n random sets, at m test sets.
+
+    Attributes
+    ----------
+    sample_sizes
+        (n,) increasing values of N.
+    steps
+        The estimate at each N.
+    tests
+        The test sets, after any enlargement.
+    limit
+        The limit's containment functional, if a limit was given.
+    touching
+        (m,) probabilities that the limit lies in the test set and touches its boundary relative
+        to the parameter space. Where this is positive, the sequence may settle as much below the
+        limit although the random sets converge.
+    """
+
+    sample_sizes: Floats
+    steps: tuple[FunctionalEstimate, ...]
+    tests: rs.PolytopeArray
+    limit: FunctionalEstimate | None
+    touching: Floats | None
+
+    @property
+    def estimate(self) -> Floats:
+        """(n, m) estimates, a row for each N."""
+        return np.array([step.estimate for step in self.steps])
+
+    def confidence_interval(
+        self, level: float = 0.95, *, simultaneous: bool = False
+    ) -> ConfidenceInterval:
+        """Return (n, m) exact binomial limits, which all hold at once if `simultaneous`."""
+        each = 1 - error_rate(level) / len(self.steps) if simultaneous else level
+        limits = [step.confidence_interval(each, simultaneous=simultaneous) for step in self.steps]
+        return ConfidenceInterval(*np.stack(limits, axis=1))
+
+    def plot(
+        self, ax: Axes | None = None, *, labels: Sequence[object] | None = None, level: float = 0.95
+    ) -> Axes:
+        """Draw each test set's containment against N, with the limit's at the right."""
+        from randset.plots.functionals import plot_convergence
+
+        return plot_convergence(self, ax, labels=labels, level=level)
+
+    def __repr__(self) -> str:
+        rows = [
+            (f"N = {n:.12g}", row) for n, row in zip(self.sample_sizes, self.estimate, strict=True)
+        ]
+        if self.limit is not None and self.touching is not None:
+            rows += [("limit", self.limit.estimate), ("touching", self.touching)]
+        width = max(len(name) for name, _ in rows)
+        return "\n".join(
+            name.ljust(width) + "".join(f"  {value:.4f}" for value in row) for name, row in rows
+        )
+
+
+def convergence(
+    sequence: Mapping[int, Source],
+    tests: Sets,
+    *,
+    limit: Source | None = None,
+    margin: float = 0.0,
+    space: rs.Polytope | None = None,
+    size: int | None = None,
+    rng: Seed = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Convergence:
+    """Estimate P(T_N ⊂ K) for each N and each test set K, and the same for the limit.
+
+    Weak convergence implies convergence at K only if the limit does not touch K's boundary from
+    inside. The result's ``touching`` shows where it does, and a small `margin` is the remedy.
+
+    Parameters
+    ----------
+    sequence
+        ``{N: random set}``, each in any form that `containment` takes. They are drawn
+        independently.
+    limit
+        The limiting random set.
+    margin
+        Enlarge each test set by this much in every coordinate.
+    space
+        The parameter space that holds every realization. Touching its boundary does no harm.
+    tests, size, rng, executor, progress
+        As for `containment`.
+    """
+    if not isinstance(sequence, Mapping) or not sequence or not all(n > 0 for n in sequence):
+        raise ValueError("sequence must be a dict from positive sample sizes N to random sets")
+    enlarged = enlarge(tests, margin)
+    generator = np.random.default_rng(rng)
+
+    def run(source: Source, sets: rs.PolytopeArray, seed: Seed) -> FunctionalEstimate:
+        draws = size if isinstance(source, RandomSet) else None
+        return containment(source, sets, size=draws, rng=seed, executor=executor, progress=progress)
+
+    order = sorted(sequence)
+    steps = tuple(run(sequence[n], enlarged, generator) for n in order)
+    at_limit = touching = None
+    if limit is not None:
+        same_draws = int(generator.integers(2**63))
+        at_limit = run(limit, enlarged, same_draws)
+        interiors = rs.as_array([_interior(test, space) for test in enlarged])
+        touching = at_limit.estimate - run(limit, interiors, same_draws).estimate
+    return Convergence(np.array(order, dtype=float), steps, enlarged, at_limit, touching)
+
+
+def _interior(test: rs.Polytope, space: rs.Polytope | None) -> rs.Polytope:
+    """Move inwards the facets of `test` that a point of `space` can cross."""
+    if test.is_empty:
+        return test
+    normals, offsets = test.halfspaces
+    crossed = np.ones(len(offsets), dtype=bool)
+    if space is not None:
+        crossed = space.support(normals) > offsets + test.tolerance + space.tolerance
+    if not crossed.any():
+        return test
+    if test.dim == 0:
+        return rs.empty(test.ambient_dim)
+    width = max(BOUNDARY_WIDTH * test.diameter, 16 * test.tolerance)
+    return rs.from_halfspaces(normals, offsets - width * crossed)

@@ -1,0 +1,247 @@
+"""Random convex polytopes and their algebra."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import randset as rs
+from randset.random.chunks import checked_count, map_chunks
+from randset.random.terms import Atoms, Sampled, Sampler, Term, add_up, pick_combinations
+from randset.types import Floats, Progress, Seed
+
+MAX_ATOMS = 100_000
+"""A sum or intersection of discrete random sets is exact up to this many combinations."""
+
+
+class RandomSet:
+    """A random convex polytope.
+
+    ``X + Y`` (the Minkowski sum) and ``X & Y`` draw their operands independently, even in
+    ``X + X``; either may be a fixed `Polytope`. ``X + vector``, ``scalar * X`` and ``matrix @ X``
+    are affine maps. These keep discrete random sets exact, up to 100,000 combinations of atoms.
+
+    Parameters
+    ----------
+    sampler
+        ``sampler(size, rng)`` returns a `PolytopeArray` of `size` independent realizations. It
+        must take all its randomness from the ``numpy.random.Generator`` that it is given.
+    ambient_dim
+        The dimension that every realization must have, if known.
+    """
+
+    __array_ufunc__ = None
+    terms: tuple[Term, ...]
+    """Independent parts, whose Minkowski sum is this random set."""
+
+    def __init__(self, sampler: Sampler, *, ambient_dim: int | None = None) -> None:
+        if not callable(sampler):
+            raise ValueError(
+                f"sampler must be a function of (size, rng), not {type(sampler).__name__}; "
+                "for finitely many sets use RandomSet.discrete"
+            )
+        self.terms = (Sampled(sampler, ambient_dim),)
+
+    @classmethod
+    def discrete(
+        cls, sets: rs.PolytopeArray | Sequence[rs.Polytope], probabilities: ArrayLike | None = None
+    ) -> RandomSet:
+        """Take one of K `sets` with the (K,) `probabilities`, equal by default.
+
+        Functionals of the result are exact. Sets of probability zero are dropped.
+        """
+        return cls._of(Atoms.checked(rs.as_array(sets), probabilities))
+
+    @classmethod
+    def constant(cls, polytope: rs.Polytope) -> RandomSet:
+        """Take the same set every time."""
+        return cls.discrete([polytope])
+
+    @classmethod
+    def from_points(
+        cls, sampler: Callable[[int, np.random.Generator], Any], *, ambient_dim: int | None = None
+    ) -> RandomSet:
+        """Take the hull of random points.
+
+        ``sampler(size, rng)`` returns a (size, n, p) array, or a list of `size` (n_k, p) arrays.
+        """
+
+        def hulls(size: int, rng: np.random.Generator) -> rs.PolytopeArray:
+            sets = rs.hull(points := sampler(size, rng))
+            if not isinstance(sets, rs.PolytopeArray):
+                raise ValueError(
+                    f"the sampler returned points of shape {np.shape(points)}, not ({size}, n, p)"
+                )
+            return sets
+
+        return cls(hulls, ambient_dim=ambient_dim)
+
+    @classmethod
+    def _of(cls, *terms: Term) -> RandomSet:
+        random_set = cls.__new__(cls)
+        random_set.terms = terms
+        return random_set
+
+    @cached_property
+    def ambient_dim(self) -> int:
+        """The dimension p of the space. A sampler that has not stated it is drawn from once."""
+        return self._known_dim or self.sample(1, rng=0).ambient_dim
+
+    @property
+    def _known_dim(self) -> int | None:
+        return next((term.ambient_dim for term in self.terms if term.ambient_dim), None)
+
+    @property
+    def exact_terms(self) -> list[Atoms] | None:
+        """The terms, if all are discrete and their combinations few enough to go through."""
+        terms = [term for term in self.terms if isinstance(term, Atoms)]
+        return terms if len(terms) == len(self.terms) and _few_combinations(terms) else None
+
+    @cached_property
+    def atoms(self) -> tuple[rs.PolytopeArray, Floats] | None:
+        """The K possible sets and their (K,) probabilities, or None if it must be simulated."""
+        if (terms := self.exact_terms) is None:
+            return None
+        summands, probabilities = pick_combinations(terms)
+        return add_up(summands), probabilities
+
+    def sample(
+        self,
+        size: int,
+        *,
+        rng: Seed = None,
+        executor: Executor | None = None,
+        progress: Progress | None = None,
+    ) -> rs.PolytopeArray:
+        """Draw `size` realizations: those that a simulated functional sees with the same `rng`."""
+        chunks = list(
+            map_chunks(
+                lambda start, stop, generator: self._draw(stop - start, generator),
+                checked_count("size", size),
+                rng=rng,
+                executor=executor,
+                progress=progress,
+            )
+        )
+        if len(dims := {chunk.ambient_dim for chunk in chunks}) > 1:
+            raise ValueError(f"the sampler returned sets of different dimensions: {sorted(dims)}")
+        return rs.concatenate(chunks)
+
+    def _draw(self, size: int, rng: np.random.Generator) -> rs.PolytopeArray:
+        return add_up(self.draw_summands(size, rng))
+
+    def draw_summands(self, size: int, rng: np.random.Generator) -> list[rs.PolytopeArray]:
+        """Draw `size` realizations of each term, without adding them up."""
+        summands = [term.draw(size, rng) for term in self.terms]
+        _same_dim(*(summand.ambient_dim for summand in summands))
+        return summands
+
+    def map(self, function: Callable[[rs.PolytopeArray], rs.PolytopeArray]) -> RandomSet:
+        """Transform each realization by `function`, which takes and returns K sets."""
+        return self._of(self._merged().map(function))
+
+    def _merged(self) -> Term:
+        return Atoms(*self.atoms) if self.atoms else Sampled(self._draw, self._known_dim)
+
+    def _linear(
+        self, function: Callable[[rs.PolytopeArray], rs.PolytopeArray], dim: int | None
+    ) -> RandomSet:
+        # Linear maps distribute over a sum, so it can stay unbuilt.
+        return self._of(*(term.map(function, dim) for term in self.terms))
+
+    def project(self, axes: Sequence[int]) -> RandomSet:
+        """Keep the coordinates `axes`."""
+        return self._linear(lambda sets: sets.project(axes), len(axes))
+
+    def __add__(self, other: RandomSet | rs.Polytope | ArrayLike) -> RandomSet:
+        if isinstance(other, RandomSet | rs.Polytope | rs.PolytopeArray):
+            return self._of(*self.terms, *self._operand(other).terms)
+        shift = _finite("a shift", other, ndim=1)
+        _same_dim(self._known_dim, len(shift))
+        return self._of(self.terms[0].map(lambda sets: sets + shift, len(shift)), *self.terms[1:])
+
+    def __sub__(self, shift: ArrayLike) -> RandomSet:
+        if isinstance(shift, RandomSet | rs.Polytope | rs.PolytopeArray):
+            raise ValueError("X - Y is ambiguous for sets; write X + (-Y) to add the reflection")
+        return self + -_finite("a shift", shift, ndim=1)
+
+    def __mul__(self, scale: float) -> RandomSet:
+        factor = float(_finite("a scale", scale, ndim=0))
+        return self._linear(lambda sets: factor * sets, self._known_dim)
+
+    def __neg__(self) -> RandomSet:
+        return self * -1.0
+
+    def __rmatmul__(self, matrix: ArrayLike) -> RandomSet:
+        linear = _finite("a matrix", matrix, ndim=2)
+        _same_dim(self._known_dim, linear.shape[1])
+        return self._linear(lambda sets: sets.__rmatmul__(linear), len(linear))
+
+    def __and__(self, other: RandomSet | rs.Polytope) -> RandomSet:
+        return self._combine(operator.and_, other)
+
+    def convex_union(self, other: RandomSet | rs.Polytope) -> RandomSet:
+        """Take the hull of this set and an independent or fixed one."""
+        return self._combine(rs.PolytopeArray.convex_union, other)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+    __rand__ = __and__
+
+    def _combine(
+        self,
+        operation: Callable[[rs.PolytopeArray, rs.PolytopeArray], rs.PolytopeArray],
+        other: RandomSet | rs.Polytope,
+    ) -> RandomSet:
+        left, right = self._merged(), self._operand(other)._merged()
+        if (
+            isinstance(left, Atoms)
+            and isinstance(right, Atoms)
+            and _few_combinations([left, right])
+        ):
+            pairs, probabilities = pick_combinations([left, right])
+            return self._of(Atoms(operation(*pairs), probabilities))
+        both = self._of(left, right)
+        return RandomSet(
+            lambda size, rng: operation(*both.draw_summands(size, rng)),
+            ambient_dim=both._known_dim,
+        )
+
+    def _operand(self, other: object) -> RandomSet:
+        if isinstance(other, rs.Polytope):
+            other = self.constant(other)
+        if not isinstance(other, RandomSet):
+            raise ValueError(
+                f"a RandomSet combines with a RandomSet or a Polytope, not {type(other).__name__}"
+            )
+        _same_dim(self._known_dim, other._known_dim)
+        return other
+
+    def __repr__(self) -> str:
+        terms = self.exact_terms
+        kind = f"{math.prod(map(len, terms))} atoms" if terms else "simulated"
+        return f"<RandomSet: {kind}" + (f", p = {self._known_dim}>" if self._known_dim else ">")
+
+
+def _few_combinations(terms: Sequence[Atoms]) -> bool:
+    return math.prod(map(len, terms)) <= max(MAX_ATOMS, *map(len, terms))
+
+
+def _same_dim(*dims: int | None) -> None:
+    if len(known := sorted({dim for dim in dims if dim})) > 1:
+        raise ValueError(f"the operands have different dimensions: {known[0]} and {known[1]}")
+
+
+def _finite(name: str, value: Any, *, ndim: int) -> Floats:
+    array = np.array(value)
+    if array.dtype.kind not in "iuf" or array.ndim != ndim or not np.isfinite(array).all():
+        shape = ("a finite number", "finite, of shape (p,)", "finite, of shape (q, p)")[ndim]
+        raise ValueError(f"{name} must be {shape}")
+    return array.astype(float)

@@ -1,0 +1,122 @@
+"""The two kinds of term that a random set is a sum of: sampled and discrete."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import randset as rs
+from randset.types import Floats
+
+Sampler: TypeAlias = Callable[[int, np.random.Generator], "rs.PolytopeArray"]
+Transform: TypeAlias = Callable[["rs.PolytopeArray"], "rs.PolytopeArray"]
+
+PROBABILITY_SUM_SLACK = 1e-6
+"""How far from 1 given probabilities may sum: enough for single precision, not for a typo."""
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """A term known through its sampler."""
+
+    sampler: Sampler
+    ambient_dim: int | None
+
+    def draw(self, size: int, rng: np.random.Generator) -> rs.PolytopeArray:
+        sets = _returned_sets("the sampler", self.sampler(size, rng), size)
+        if self.ambient_dim not in (None, sets.ambient_dim):
+            raise ValueError(
+                f"the sampler returned sets of dimension {sets.ambient_dim}, not {self.ambient_dim}"
+            )
+        return sets
+
+    def map(self, function: Transform, ambient_dim: int | None = None) -> Sampled:
+        return Sampled(lambda size, rng: _apply(function, self.draw(size, rng)), ambient_dim)
+
+
+@dataclass(frozen=True, eq=False)
+class Atoms:
+    """A term that takes finitely many values, each with positive probability."""
+
+    sets: rs.PolytopeArray
+    probabilities: Floats
+
+    def __post_init__(self) -> None:
+        self.probabilities.flags.writeable = False
+
+    @classmethod
+    def checked(cls, sets: rs.PolytopeArray, probabilities: ArrayLike | None) -> Atoms:
+        count = len(sets)
+        if count == 0:
+            raise ValueError("a discrete random set needs at least one set")
+        if probabilities is None:
+            return cls(sets, np.full(count, 1 / count))
+        masses = np.array(probabilities, dtype=float)
+        if masses.shape != (count,):
+            raise ValueError(f"probabilities must have shape ({count},), not {masses.shape}")
+        if (bad := np.flatnonzero(~(masses >= 0))).size:
+            raise ValueError(f"probabilities[{bad[0]}] is {masses[bad[0]]}, not a probability")
+        total = math.fsum(masses)
+        if abs(total - 1) > PROBABILITY_SUM_SLACK:
+            raise ValueError(f"probabilities must sum to 1, not {total:.9g}")
+        return cls(sets[masses > 0], masses[masses > 0] / total)
+
+    def __len__(self) -> int:
+        return len(self.sets)
+
+    @property
+    def ambient_dim(self) -> int:
+        return self.sets.ambient_dim
+
+    def draw(self, size: int, rng: np.random.Generator) -> rs.PolytopeArray:
+        return self.sets[rng.choice(len(self), size, p=self.probabilities)]
+
+    def map(self, function: Transform, ambient_dim: int | None = None) -> Atoms:
+        return Atoms(_apply(function, self.sets), self.probabilities)
+
+
+Term: TypeAlias = Sampled | Atoms
+
+
+def pick_combinations(
+    terms: Sequence[Atoms], start: int = 0, stop: int | None = None
+) -> tuple[list[rs.PolytopeArray], Floats]:
+    """Return a run of the ways to take one atom from each term, with their probabilities."""
+    total = math.prod(map(len, terms))
+    remainder = np.arange(start, total if stop is None else min(stop, total))
+    picked: list[rs.PolytopeArray] = []
+    probabilities = np.ones(len(remainder))
+    for term in reversed(terms):
+        remainder, index = np.divmod(remainder, len(term))
+        picked.insert(0, term.sets[index])
+        probabilities *= term.probabilities[index]
+    return picked, probabilities
+
+
+def add_up(summands: Sequence[rs.PolytopeArray]) -> rs.PolytopeArray:
+    """Build the Minkowski sums."""
+    return reduce(operator.add, summands)
+
+
+def _apply(function: Transform, sets: rs.PolytopeArray) -> rs.PolytopeArray:
+    return _returned_sets("the mapped function", function(sets), len(sets))
+
+
+def _returned_sets(who: str, result: object, size: int) -> rs.PolytopeArray:
+    if isinstance(result, rs.Polytope):
+        result = [result]
+    if isinstance(result, list | tuple) and all(isinstance(one, rs.Polytope) for one in result):
+        result = rs.as_array(result)
+    if not isinstance(result, rs.PolytopeArray):
+        hint = "; for points use RandomSet.from_points" if isinstance(result, np.ndarray) else ""
+        raise ValueError(f"{who} returned {type(result).__name__}, not a PolytopeArray{hint}")
+    if len(result) != size:
+        raise ValueError(f"{who} returned the wrong number of sets: {len(result)}, not {size}")
+    return result
