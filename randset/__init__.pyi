@@ -21,3 +21,4 @@ from .kernels.compiler import kernel as kernel
 from .random.chunks import map_chunks as map_chunks
 from .random.chunks import run_chunks as run_chunks
 from .random.cluster import connect as connect
+from .random.sets import RandomSet as RandomSet
