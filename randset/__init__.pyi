@@ -21,4 +21,8 @@ from .kernels.compiler import kernel as kernel
 from .random.chunks import map_chunks as map_chunks
 from .random.chunks import run_chunks as run_chunks
 from .random.cluster import connect as connect
+from .random.functionals import FunctionalEstimate as FunctionalEstimate
+from .random.functionals import capacity as capacity
+from .random.functionals import containment as containment
+from .random.functionals import coverage as coverage
 from .random.sets import RandomSet as RandomSet
