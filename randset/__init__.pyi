@@ -23,6 +23,13 @@ from .random.chunks import run_chunks as run_chunks
 from .random.cluster import connect as connect
 from .random.curves import ContainmentCurve as ContainmentCurve
 from .random.curves import containment_curve as containment_curve
+from .random.families import ball_family as ball_family
+from .random.families import box_family as box_family
+from .random.families import enlarge as enlarge
+from .random.families import parse_box as parse_box
+from .random.families import random_family as random_family
+from .random.families import scaled_copies as scaled_copies
+from .random.families import simplex_family as simplex_family
 from .random.functionals import FunctionalEstimate as FunctionalEstimate
 from .random.functionals import capacity as capacity
 from .random.functionals import containment as containment
