@@ -34,4 +34,6 @@ from .random.functionals import FunctionalEstimate as FunctionalEstimate
 from .random.functionals import capacity as capacity
 from .random.functionals import containment as containment
 from .random.functionals import coverage as coverage
+from .random.identification import Identification as Identification
+from .random.identification import identify as identify
 from .random.sets import RandomSet as RandomSet
