@@ -21,6 +21,8 @@ from .kernels.compiler import kernel as kernel
 from .random.chunks import map_chunks as map_chunks
 from .random.chunks import run_chunks as run_chunks
 from .random.cluster import connect as connect
+from .random.convergence import Convergence as Convergence
+from .random.convergence import convergence as convergence
 from .random.curves import ContainmentCurve as ContainmentCurve
 from .random.curves import containment_curve as containment_curve
 from .random.families import ball_family as ball_family
