@@ -39,3 +39,6 @@ from .random.functionals import coverage as coverage
 from .random.identification import Identification as Identification
 from .random.identification import identify as identify
 from .random.sets import RandomSet as RandomSet
+from .random.vorobev import VorobevSet as VorobevSet
+from .random.vorobev import vorobev_expectation as vorobev_expectation
+from .random.vorobev import vorobev_quantile as vorobev_quantile
