@@ -39,6 +39,7 @@ from .random.functionals import containment as containment
 from .random.functionals import coverage as coverage
 from .random.identification import Identification as Identification
 from .random.identification import identify as identify
+from .random.intervals import ConfidenceInterval as ConfidenceInterval
 from .random.sets import RandomSet as RandomSet
 from .random.vorobev import VorobevSet as VorobevSet
 from .random.vorobev import vorobev_expectation as vorobev_expectation
