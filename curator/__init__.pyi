@@ -1,3 +1,4 @@
+from . import checks as checks
 from . import models as models
 from . import rdd as rdd
 from .mappings.calibration import calibrate as calibrate
