@@ -1,0 +1,1 @@
+"""The researcher's side: the posterior of θ from one published output."""

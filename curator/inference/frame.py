@@ -1,0 +1,77 @@
+"""Θ with the scales that inference measures everything by."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import randset as rs
+from randset.types import Bools, Floats
+
+RESOLUTION = 1e-9
+"""Values closer than this share of Θ's width are taken as equal."""
+
+
+class Frame:
+    """A full-dimensional Θ, its bounding box, and the unit cube that stands for that box."""
+
+    def __init__(self, space: rs.Polytope) -> None:
+        if not isinstance(space, rs.Polytope) or space.dim != space.ambient_dim:
+            raise ValueError("the model's space must be a Polytope with positive volume")
+        self.space = space
+        self.p = int(space.ambient_dim)
+        self.lower, self.upper = (np.array(end, dtype=np.float64) for end in space.bounds)
+        self.width: Floats = self.upper - self.lower
+        rounding = np.spacing(np.maximum(abs(self.lower), abs(self.upper))) / self.width
+        self.tolerance = float(max(RESOLUTION, 1024 * rounding.max()))
+        normals, offsets = space.halfspaces
+        lengths = np.linalg.norm(normals * self.width, axis=1)
+        self.normals: Floats = normals * self.width / lengths[:, None]
+        self._offsets: Floats = (offsets - normals @ self.lower) / lengths
+        self.centre = self.to_unit(np.asarray(space.centroid))
+
+    def to_unit(self, thetas: Floats) -> Floats:
+        return (thetas - self.lower) / self.width
+
+    def from_unit(self, units: Floats) -> Floats:
+        return self.lower + units * self.width
+
+    def slack(self, units: Floats) -> Floats:
+        """How far inside each facet each point of the unit cube lies, (..., facets)."""
+        return self._offsets - units @ self.normals.T
+
+    def holds(self, units: Floats) -> Bools:
+        return np.asarray((self.slack(units) >= 0).all(axis=-1))
+
+    def contains(self, thetas: Floats) -> Bools:
+        return np.asarray((self.slack(self.to_unit(thetas)) >= -self.tolerance).all(axis=-1))
+
+    def pull_in(self, thetas: Floats) -> Floats:
+        """Move (n, p) points to just inside Θ, where sets do not collapse on its faces."""
+        units = self.to_unit(thetas)
+        near = (self.slack(units) < self.tolerance / 8).any(axis=1)
+        if not near.any():
+            return thetas
+        nearest = self.space.nearest(np.clip(thetas[near], self.lower, self.upper))
+        moved = thetas.copy()
+        moved[near] = nearest + (self.from_unit(self.centre) - nearest) * self.tolerance / 4
+        return moved
+
+    def checked_points(self, thetas: ArrayLike) -> Floats:
+        """Return `thetas` as (..., p). At p = 1 the last axis may be left out."""
+        points = np.asarray(thetas, dtype=np.float64)
+        if self.p == 1 and points.shape[-1:] != (1,):
+            points = points[..., None]
+        if points.shape[-1:] != (self.p,):
+            raise ValueError(f"thetas must have shape (n, {self.p}), not {points.shape}")
+        if np.isnan(points).any():
+            raise ValueError("thetas must not hold NaN")
+        return points
+
+
+def sobol(size: int, dim: int, rng: np.random.Generator) -> Floats:
+    """The first `size` points of a scrambled Sobol sequence, strictly inside the unit cube."""
+    from scipy.stats import qmc
+
+    engine = qmc.Sobol(dim, bits=30, rng=rng)
+    return np.asarray(engine.random_base2(int(size - 1).bit_length())[:size] + 2.0**-31)

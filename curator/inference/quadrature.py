@@ -1,0 +1,124 @@
+"""Quasi-Monte Carlo nodes that move to where a known density has its mass."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from curator.inference.frame import Frame, sobol
+from curator.inference.parts import LogDensity, Part, effective_size, shares, solid_part
+from randset.types import Floats
+
+_MOST_ROUNDS = 60
+_LEAST_SHARE = 1 / 16
+"""A round flattens the density until this share of the nodes carries weight."""
+
+
+class _Axis(NamedTuple):
+    """A piecewise uniform law for one coordinate."""
+
+    knots: Floats
+    cdf: Floats
+
+
+def node_count(dim: int) -> int:
+    return 1 << min(12 + 2 * dim, 17)
+
+
+def integrate_solid(
+    frame: Frame, log_density: LogDensity, landmarks: Floats, rng: np.random.Generator
+) -> Part:
+    """The part with this density on Θ. It has no nodes if no mass was found."""
+
+    def inside(thetas: Floats) -> Floats:
+        return log_density(frame.pull_in(thetas))
+
+    def on_box(thetas: Floats) -> Floats:
+        values = np.full(len(thetas), -np.inf)
+        held = frame.holds(frame.to_unit(thetas))
+        values[held] = inside(thetas[held])
+        return values
+
+    nodes, log_cells = place_nodes(frame, range(frame.p), on_box, landmarks, rng)
+    return solid_part(nodes, log_cells, on_box(nodes), inside)
+
+
+def place_nodes(
+    frame: Frame,
+    coordinates: Sequence[int],
+    log_density: LogDensity,
+    landmarks: Floats,
+    rng: np.random.Generator,
+    size: int | None = None,
+) -> tuple[Floats, Floats]:
+    """Nodes (n, m) for a density over m `coordinates` of Θ's box, and their cells' log volumes.
+
+    Each coordinate is drawn from an estimate of its marginal, which is refined until the integral
+    settles. The (l, p) `landmarks` mark steps and peaks: every gap between them gets some nodes.
+    """
+    size = size or node_count(len(coordinates))
+    first = axes = [_first_axis(frame, j, landmarks[:, j]) for j in coordinates]
+    last_total, last_size = np.inf, 0.0
+    for _ in range(_MOST_ROUNDS):
+        nodes, log_cells = _draw(axes, max(size // 16, 512), rng)
+        values = log_density(nodes)
+        if values.max() == -np.inf:
+            break
+        weights, flattened = _tempered(values, log_cells)
+        total, useful = np.logaddexp.reduce(values + log_cells), effective_size(weights)
+        axes = [
+            _blend((0.75, _marginal(column, weights, axis)), (0.2, axis), (0.05, start))
+            for column, axis, start in zip(nodes.T, axes, first, strict=True)
+        ]
+        settled = abs(total - last_total) < useful**-0.5 and useful < 1.5 * last_size
+        if not flattened and (settled or useful > 0.8 * len(nodes)):
+            break
+        last_total, last_size = total, useful
+    return _draw(axes, size, rng)
+
+
+def _first_axis(frame: Frame, j: int, marks: Floats) -> _Axis:
+    ends = np.array([frame.lower[j], frame.upper[j]])
+    least = frame.tolerance * frame.width[j]
+    marks = np.sort(marks[(marks > ends[0] + least) & (marks < ends[1] - least)])
+    knots = np.r_[ends[0], marks[np.diff(marks, prepend=-np.inf) > least], ends[1]]
+    even = _Axis(ends, np.array([0.0, 1.0]))
+    return _blend((0.5, even), (0.5, _Axis(knots, np.linspace(0, 1, len(knots)))))
+
+
+def _draw(axes: list[_Axis], size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    nodes, log_cells = sobol(size, len(axes), rng), np.full(size, -np.log(size))
+    for column, (knots, cdf) in zip(nodes.T, axes, strict=True):
+        upper = np.searchsorted(cdf, column)
+        log_cells += np.log((knots[upper] - knots[upper - 1]) / (cdf[upper] - cdf[upper - 1]))
+        column[:] = np.interp(column, cdf, knots)
+    return nodes, log_cells
+
+
+def _tempered(values: Floats, log_cells: Floats) -> tuple[Floats, bool]:
+    """The nodes' weights, from a power of the density if it is too sharp for them to resolve."""
+    enough = _LEAST_SHARE * np.isfinite(values).sum()
+    for halvings in range(100):
+        weights = shares(values * 0.5**halvings + log_cells * 0.9**halvings)
+        if effective_size(weights) >= enough:
+            break
+    return weights, halvings > 0
+
+
+def _marginal(column: Floats, weights: Floats, axis: _Axis) -> _Axis:
+    order = np.argsort(column)
+    edges = np.r_[axis.knots[0], (column[order][1:] + column[order][:-1]) / 2, axis.knots[-1]]
+    bins = int(np.clip(effective_size(weights) / 16, 8, 64))
+    levels = (1 - np.cos(np.linspace(0, np.pi, bins + 1))) / 2
+    cumulative = np.r_[0, np.cumsum(weights[order])]
+    knots = np.interp(np.clip(levels, 1e-6, 1 - 1e-6), cumulative, edges)
+    knots, kept = np.unique(knots, return_index=True)
+    return _Axis(knots, levels[kept] / levels[kept[-1]]) if len(knots) > 1 else axis
+
+
+def _blend(*weighted: tuple[float, _Axis]) -> _Axis:
+    knots = np.unique(np.concatenate([axis.knots for _, axis in weighted]))
+    cdf = np.sum([weight * np.interp(knots, *axis) for weight, axis in weighted], axis=0)
+    return _Axis(knots, cdf / cdf[-1])

@@ -1,0 +1,147 @@
+"""Highest-density credible regions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from curator.inference.law import Law
+from randset.types import Bools, Floats, Ints
+
+_HUBS = 1500
+"""How many nodes are joined up to tell a region's pieces apart."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CredibleRegion:
+    """The smallest set that holds θ with a given posterior probability.
+
+    Attributes
+    ----------
+    level : float
+        The probability that was asked for.
+    probability : float
+        What the region holds, which is more than `level` when it ends on a point mass.
+    volume : float
+        Its p-dimensional volume: 0 if it consists of points, curves or surfaces.
+    dim : int
+        The dimension of its thickest piece.
+    """
+
+    level: float
+    probability: float
+    volume: float
+    dim: int
+    _law: Law = field(repr=False)
+    _threshold: float = field(repr=False)
+    _members: Ints = field(repr=False)
+
+    def contains(self, thetas: ArrayLike) -> Bools:
+        """Whether each of (n, p) points lies in the region: (n,), or one answer for (p,)."""
+        law = self._law
+        points = law.frame.checked_points(thetas)
+        rows = points.reshape(-1, law.frame.p)
+        inside = self._above_threshold(rows)
+        for dim in range(self.dim):
+            inside |= law.log_density(rows, dim) > -np.inf
+        return inside.reshape(points.shape[:-1])[()]
+
+    @cached_property
+    def pieces(self) -> Floats:
+        """The bounding box of each separate piece, (m, 2, p): its lower corner, then its upper.
+
+        At p = 1 these are the pieces themselves. Above, they are as precise as the quadrature.
+        """
+        law = self._law
+        nodes, dims = law.nodes[self._members], law.dims[self._members]
+        boxes: list[Floats] = []
+        for dim in np.unique(dims)[::-1]:
+            own = nodes[dims == dim]
+            if dim == 0:
+                own = own[~self._above_threshold(own)] if self.dim else own
+                boxes += [np.array([point, point]) for point in own]
+            else:
+                boxes += list(self._intervals() if law.frame.p == 1 else self._clusters(own, dim))
+        return np.array(sorted(boxes, key=lambda box: box[0].tolist()))
+
+    @property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """The lower and upper corners of the whole region's bounding box, (p,) each."""
+        return self.pieces[:, 0].min(axis=0), self.pieces[:, 1].max(axis=0)
+
+    @property
+    def points(self) -> Floats:
+        """(n, p) points that fill the region, for drawing it."""
+        return self._law.nodes[self._members]
+
+    def __repr__(self) -> str:
+        size = f"volume {self.volume:.4g}" if self.volume else f"dimension {self.dim}"
+        return f"<CredibleRegion: {100 * self.level:g}%, {size}>"
+
+    def _above_threshold(self, thetas: Floats) -> Bools:
+        law = self._law
+        return law.score(thetas, law.log_density(thetas, self.dim)) >= self._threshold
+
+    def _intervals(self) -> Floats:
+        frame = self._law.frame
+        grid = np.unique(np.r_[frame.lower, self._law.nodes[:, 0], frame.upper])
+        grid = np.sort(np.r_[grid, (grid[1:] + grid[:-1]) / 2])
+        inside = np.r_[False, self._above_threshold(grid[:, None]), False]
+        padded = np.r_[grid[0], grid, grid[-1]]
+        steps = np.flatnonzero(inside[1:] != inside[:-1])
+        held, lost = padded[steps + ~inside[steps]], padded[steps + inside[steps]]
+        for _ in range(40):
+            middle = (held + lost) / 2
+            within = self._above_threshold(middle[:, None])
+            held, lost = np.where(within, middle, held), np.where(within, lost, middle)
+        return held.reshape(-1, 2, 1)
+
+    def _clusters(self, nodes: Floats, dim: int) -> list[Floats]:
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+        from scipy.spatial import KDTree, distance_matrix
+
+        frame = self._law.frame
+        scaled = nodes / (np.ptp(nodes, axis=0) + frame.tolerance * frame.width)
+        chosen = np.random.default_rng(0).permutation(len(nodes))[:_HUBS]
+        hubs, count = scaled[chosen], len(chosen)
+        distances = distance_matrix(hubs, hubs)
+        tree = minimum_spanning_tree(distances).tocoo()
+        neighbours = np.argsort(distances, axis=1)[:, 1:13]
+        first = np.r_[tree.row, np.repeat(np.arange(count), neighbours.shape[1])]
+        second = np.r_[tree.col, neighbours.ravel()]
+        if dim == frame.p:
+            joined = self._above_threshold((nodes[chosen[first]] + nodes[chosen[second]]) / 2)
+        else:
+            joined = distances[first, second] < 0.05 * dim
+        links = coo_array((np.ones(joined.sum()), (first[joined], second[joined])), (count, count))
+        labels = connected_components(links, directed=False)[1][KDTree(hubs).query(scaled)[1]]
+        groups = [nodes[labels == label] for label in np.unique(labels)]
+        return [np.array([group.min(axis=0), group.max(axis=0)]) for group in groups]
+
+
+def highest_density_region(law: Law, level: float) -> CredibleRegion:
+    held = np.cumsum(law.masses[law.ranking])
+    count = min(int(np.searchsorted(held, checked_level(level) - 1e-9)) + 1, len(held))
+    members = law.ranking[:count]
+    last = members[-1:]
+    solid = members[law.dims[members] == law.frame.p]
+    cells = law.masses[solid] * np.exp(-law.log_values[solid])
+    return CredibleRegion(
+        level=float(level),
+        probability=min(float(held[count - 1]), 1.0),
+        volume=float(cells.sum()),
+        dim=int(law.dims[last[0]]),
+        _law=law,
+        _threshold=float(law.score(law.nodes[last], law.log_values[last])[0]) - 1e-10,
+        _members=members,
+    )
+
+
+def checked_level(level: float) -> float:
+    if not 0 < level < 1:
+        raise ValueError(f"the level must lie strictly between 0 and 1, such as 0.95, not {level}")
+    return level
