@@ -1,6 +1,7 @@
 from . import checks as checks
 from . import models as models
 from . import rdd as rdd
+from .inference.compute import posterior as posterior
 from .mappings.calibration import calibrate as calibrate
 from .mappings.convex import ConvexMapping as ConvexMapping
 from .mappings.convex import QuadraticMapping as QuadraticMapping
