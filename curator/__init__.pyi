@@ -3,6 +3,7 @@ from . import models as models
 from . import rdd as rdd
 from .inference.compute import posterior as posterior
 from .inference.parts import ImpossibleOutputError as ImpossibleOutputError
+from .inference.priors import read_prior as read_prior
 from .inference.regions import CredibleRegion as CredibleRegion
 from .inference.result import Posterior as Posterior
 from .mappings.calibration import calibrate as calibrate
