@@ -4,6 +4,9 @@ from . import rdd as rdd
 from .inference.compute import posterior as posterior
 from .inference.parts import ImpossibleOutputError as ImpossibleOutputError
 from .inference.priors import read_prior as read_prior
+from .inference.published import infer as infer
+from .inference.published import save_posterior as save_posterior
+from .inference.published import summarize_posterior as summarize_posterior
 from .inference.regions import CredibleRegion as CredibleRegion
 from .inference.result import Posterior as Posterior
 from .mappings.calibration import calibrate as calibrate
