@@ -67,7 +67,7 @@ def release(
     _publish(study, mapping, corners, datetime.date.today()).to_json()
     question = study.question
     Ledger(ledger).check(question.query)
-    target = None if out is None else _writable(Path(out))
+    target = None if out is None else writable(Path(out))
 
     answer = question.ask(table, ledger, tell)
     result = _publish(study, mapping, np.array(answer.outputs), answer.date, answer.repeated)
@@ -179,8 +179,9 @@ def _publish(
     return Release(record, repeated)
 
 
-def _writable(folder: Path) -> Path:
-    target = folder / FILE_NAME
+def writable(folder: Path, name: str = FILE_NAME) -> Path:
+    """The path of `name` in `folder`, once the folder is known to exist and take files."""
+    target = folder / name
     if target.is_dir():
         raise ValueError(f"cannot write {target}: it is a folder")
     try:
