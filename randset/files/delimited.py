@@ -1,7 +1,7 @@
 """CSV and its relatives. Arrow parses them; this module finds the header and the delimiter."""
 
 import csv
-import re
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -164,12 +164,22 @@ def _read_as_typed(path: Path, layout: _Layout) -> Cells:
         # Arrow's own message quotes the row.
         raise ValueError(uneven[0] if uneven else "no rows can be read below the header") from None
     rows = layout.header_row + 1 + np.delete(np.arange(len(table) + len(skipped)), skipped)
-    # An unclosed quote makes one cell of the rows that follow it.
-    whole_row = f"\n([^\n]*{re.escape(layout.delimiter)}){{{min(layout.width - 1, 999)}}}"
-    for column in table.columns:
-        if (at := pc.index(pc.match_substring_regex(column, whole_row), True).as_py()) >= 0:
-            raise ValueError(f"a quote opened in row {rows[at]} runs on over other rows; close it")
+    if any(pc.any(pc.match_substring(column, "\n")).as_py() for column in table.columns):
+        _check_quotes(path, layout)
     return _wanted(table, layout, rows, _blank_rows(table))
+
+
+def _check_quotes(path: Path, layout: _Layout) -> None:
+    """Arrow lets a stray quote make one cell of the rows that follow it, so ask a strict parser."""
+    row = layout.header_row + 1
+    with pa.input_stream(path) as stream:
+        stream.read(layout.body_start)
+        lines = io.TextIOWrapper(stream, encoding="utf-8", errors="replace", newline="")
+        try:
+            for _ in csv.reader(lines, delimiter=layout.delimiter, strict=True):
+                row += 1
+        except csv.Error:
+            raise ValueError(f"a quote opened in row {row} runs on; close or remove it") from None
 
 
 def _blank_rows(table: pa.Table) -> Ints:
