@@ -79,7 +79,7 @@ class Candidate(Record):
 class Simulation(Record):
     """A ``[simulation]`` table. An estimand's subclass adds its keys, each with a default."""
 
-    missing: float = Field(0.0, ge=0, lt=1)
+    missing: float = Field(default=0.0, ge=0, lt=1)
     """The chance that a row is incomplete."""
     method: Literal["auto", "normal", "rows"] = "auto"
 

@@ -138,7 +138,7 @@ class BudgetLimit(ModelBase):
         self._width = np.asarray(width, dtype=float)
         fits = self._width.shape in ((), (space.ambient_dim,))
         if not fits or not np.all(np.isfinite(self._width) & (self._width > 0)):
-            raise ValueError(f"width must be one positive number, or one for each axis: {width}")
+            raise ValueError(f"width must be one positive number, or one for each axis: {width!r}")
 
     def members(self, thetas: ArrayLike, rng: Seed = None) -> Members:
         """Draw each candidate's limit at each of the (K, p) `thetas`."""
@@ -177,9 +177,9 @@ class BudgetLimit(ModelBase):
         scale = (upper - lower if mechanism == "subsample" else self._width) / precision
         if mechanism == "exponential":
             return _truncated_laplace(thetas, 2 * p * scale, lower, upper, rng)
-        if mechanism == "gaussian":
-            return rng.normal(thetas, p**0.5 * scale).clip(lower, upper)
-        return rng.laplace(thetas, p * scale).clip(lower, upper)
+        draw, factor = (rng.normal, p**0.5) if mechanism == "gaussian" else (rng.laplace, p)
+        points: Floats = np.clip(draw(thetas, factor * scale), lower, upper)
+        return points
 
 
 def _truncated_laplace(

@@ -53,8 +53,9 @@ class MeanStatistic(Statistic):
     """
 
     def __init__(self, low: ArrayLike, high: ArrayLike, frame: Frame) -> None:
-        self.low, self.high = np.asarray(low, dtype=float), np.asarray(high, dtype=float)
-        self.width = self.high - self.low
+        self.low: Floats = np.asarray(low, dtype=float)
+        self.high: Floats = np.asarray(high, dtype=float)
+        self.width: Floats = self.high - self.low
         self.rows = frame.rows
         # A centre within the range lets a dropped row add 0 at no extra sensitivity. The count's
         # noise is multiplied by θ's distance from the centre, so take the middle of what θ can be.
@@ -62,7 +63,7 @@ class MeanStatistic(Statistic):
         self.center: Floats = (nearest + farthest) / 2
         # This weight minimises the Laplace variance of the ratio, averaged over those θ.
         weight = np.sum(((farthest - nearest) / self.width) ** 2 / 12) ** (1 / 3)
-        self.count_weight = math.ceil(weight / _WEIGHT_GRAIN + 0.5) * _WEIGHT_GRAIN
+        self.count_weight: float = math.ceil(weight / _WEIGHT_GRAIN + 0.5) * _WEIGHT_GRAIN
         super().__init__(
             np.append((self.low - self.center) / self.width, 0),
             np.append((self.high - self.center) / self.width, self.count_weight),

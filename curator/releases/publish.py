@@ -61,7 +61,7 @@ def release(
         If the data set cannot pay. This and any other ``ValueError`` come before the charge.
     """
     study, mapping = _loaded(study, mapping)
-    require_suited(mapping and mapping.record, study)
+    require_suited(None if mapping is None else mapping.record, study)
     # Rehearse all that follows the charge.
     corners = np.resize([study.frame.lower, study.frame.upper], _members_shape(study))
     _publish(study, mapping, corners, datetime.date.today()).to_json()

@@ -42,7 +42,7 @@ class PrivateStudy(Study):
     rows: int = Field(ge=1, le=10**12)
     estimand: AnyEstimand
     candidates: tuple[SerializeAsAny[Candidate], ...] = Field(alias="candidate")
-    simulation: SerializeAsAny[Simulation] = Field({}, validate_default=True)  # type: ignore[assignment]
+    simulation: SerializeAsAny[Simulation] = Field({}, validate_default=True)
 
     @field_validator("candidates", mode="before")
     @classmethod
