@@ -36,13 +36,32 @@ def loop(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compile a part of a `loop`, which only compiled code calls."""
-    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return _part(function)
 
 
 def inlined(function: Function) -> Function:
     """Like `step`, for a part that costs less than a call."""
-    compiler = numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
-    return cast(Function, compiler(function))
+    return _part(function, forceinline=True)
+
+
+def view(function: Function) -> Function:
+    """Like `inlined`, for a part that returns a slice, which needs references counted otherwise."""
+    return _part(function, inline="always")
+
+
+def _part(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS, **options)(function)
+    if not numba.config.DISABLE_JIT:
+        # Numba would compile a copy for each integer constant and width that it is called with.
+        template = dispatcher.get_call_template
+        dispatcher.get_call_template = lambda kinds, named: template(
+            tuple(map(_plain, kinds)), named
+        )
+    return cast(Function, dispatcher)
+
+
+def _plain(kind: Any) -> Any:
+    return numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind)
 
 
 def _cached(dispatcher: Any) -> Any:

@@ -1,0 +1,208 @@
+"""The ways to make polytopes."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randset.geometry import halfspaces, sums
+from randset.geometry.arguments import as_count, as_floats, check_dimension, paired_count
+from randset.geometry.hulls import boxes, check_coordinates, hulls
+from randset.geometry.ragged import gather, interleave, offsets_of
+from randset.polytope import Polytope, PolytopeArray, Sets, wrap
+from randset.types import Floats, Ints
+
+
+def hull(points: ArrayLike | Sequence[ArrayLike], *, groups: ArrayLike | None = None) -> Any:
+    """The convex hull of one cloud of points, or of each of many.
+
+    Points may repeat, and may lie in a flat of any dimension.
+
+    Parameters
+    ----------
+    points
+        Shape (n, p) for one set; (K, n, p), or a list of K arrays (n_k, p), for an array of sets.
+    groups
+        With points of shape (n, p), a label for each row. Sets come in order of first appearance.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.hull([[0, 0, 0], [1, 1, 1], [2, 2, 2]])
+    <Polytope in 3-D: flat, of dimension 1, 2 vertices, 2 facets>
+    """
+    rows, offsets, single = _runs(points, "points")
+    check_dimension(rows.shape[1], "points")
+    if groups is not None:
+        if not single:
+            raise ValueError("groups needs points of shape (n, p)")
+        rows, offsets = _grouped(rows, np.asarray(groups))
+    return wrap(hulls(rows, offsets), single and groups is None)
+
+
+def from_ragged(points: ArrayLike, offsets: ArrayLike) -> PolytopeArray:
+    """The hull of each run ``points[offsets[k]:offsets[k + 1]]``: the inverse of `to_ragged`."""
+    rows, ends = as_floats(points, "points"), np.asarray(offsets)
+    if rows.ndim != 2:
+        raise ValueError(f"points has shape {rows.shape}: expected (n, p)")
+    check_dimension(rows.shape[1], "points")
+    usable = ends.ndim == 1 and len(ends) and ends.dtype.kind in "iu"
+    if not usable or ends[0] != 0 or ends[-1] != len(rows) or (ends[1:] < ends[:-1]).any():
+        raise ValueError(f"offsets must be whole numbers that rise from 0 to {len(rows)}")
+    return wrap(hulls(rows, ends.astype(np.int64)), False)
+
+
+def box(lower: ArrayLike, upper: ArrayLike) -> Any:
+    """The box between two corners of shape (p,), or K boxes from (K, p). Sides may have no width."""
+    low, high = as_floats(lower, "lower"), as_floats(upper, "upper")
+    if not {low.ndim, high.ndim} <= {1, 2} or low.shape[-1] != high.shape[-1]:
+        raise ValueError(
+            f"lower and upper have shapes {low.shape} and {high.shape}: "
+            "expected (p,) or (K, p), with the same dimension p"
+        )
+    p, single = low.shape[-1], low.ndim == high.ndim == 1
+    check_dimension(p, "lower")
+    count = paired_count(low.size // p, high.size // p, "upper")
+    low, high = (np.broadcast_to(corner, (count, p)).copy() for corner in (low, high))
+    for corner, name in ((low, "lower"), (high, "upper")):
+        check_coordinates(corner, np.arange(count + 1), name)
+    for index, axis in np.argwhere(low > high)[:1]:
+        where = f"axis {axis}" if single else f"axis {axis} of set {index}"
+        raise ValueError(
+            f"lower exceeds upper on {where}: {low[index, axis]} > {high[index, axis]}"
+        )
+    return wrap(boxes(low, high), single)
+
+
+def from_halfspaces(
+    A: ArrayLike | Sequence[ArrayLike],
+    b: ArrayLike | Sequence[ArrayLike],
+    *,
+    A_eq: ArrayLike | None = None,
+    b_eq: ArrayLike | None = None,
+) -> Any:
+    """The set of x with ``A x <= b`` and ``A_eq x = b_eq``, which may be flat or empty.
+
+    Rows may be redundant, zero or on any scale, and an entry of `b` may be infinite.
+
+    Parameters
+    ----------
+    A, b
+        Shapes (m, p) and (m,). A leading axis K on either, or lists of K, give an array of sets.
+    A_eq, b_eq
+        Equalities, in the same forms.
+
+    Raises
+    ------
+    UnboundedError
+        If the set is not empty and not bounded.
+    """
+    rows, offsets, single = _system(A, b, "A", "b")
+    if (A_eq is None) != (b_eq is None):
+        raise ValueError("give both A_eq and b_eq, or neither")
+    if A_eq is not None and b_eq is not None:
+        equal, ends, one = _system(A_eq, b_eq, "A_eq", "b_eq")
+        if equal.shape[1] != rows.shape[1]:
+            raise ValueError("mismatched dimensions: A and A_eq differ in their number of columns")
+        both = np.stack([equal, -equal], axis=1).reshape(-1, rows.shape[1])
+        count = paired_count(len(offsets) - 1, len(ends) - 1, "A_eq")
+        rows, offsets = interleave(rows, offsets, both, 2 * ends, count)
+        single &= one
+    return wrap(halfspaces.from_halfspaces(rows, offsets), single)
+
+
+def zonotope(center: ArrayLike, generators: ArrayLike) -> Any:
+    """The set of ``center + Σ s_i generators[i]`` with each s_i in [-1, 1].
+
+    `center` has shape (p,) and `generators` (g, p). A leading axis K on either gives an array.
+    """
+    middle, steps = as_floats(center, "center"), as_floats(generators, "generators")
+    if middle.ndim not in (1, 2) or steps.ndim not in (2, 3) or middle.shape[-1] != steps.shape[-1]:
+        raise ValueError(
+            f"center and generators have shapes {middle.shape} and {steps.shape}: "
+            "expected (p,) and (g, p), with the same dimension p and perhaps a leading axis K"
+        )
+    p, single = middle.shape[-1], middle.ndim == 1 and steps.ndim == 2
+    check_dimension(p, "center")
+    check_coordinates(middle, name="center")
+    check_coordinates(steps, name="generators")
+    stack, middles = steps if steps.ndim == 3 else steps[None], middle.reshape(-1, p)
+    count = paired_count(len(stack), len(middles), "center")
+    sets = sums.zonotopes(stack)
+    return wrap(sums.similar_copies(sets, np.ones(1), middles, count), single)
+
+
+def empty(p: int) -> Polytope:
+    """The empty set in `p` dimensions."""
+    check_dimension(as_count(p, "p"), "the set")
+    return wrap(halfspaces.empties(1, p), True)
+
+
+def concatenate(sets: Iterable[Sets]) -> PolytopeArray:
+    """Polytopes and arrays of them, one after another."""
+    return PolytopeArray(sets)
+
+
+def as_array(sets: Sets | Iterable[Sets]) -> PolytopeArray:
+    """An array as it is, one set as an array of one, or a list of them joined."""
+    if isinstance(sets, PolytopeArray):
+        return sets
+    return PolytopeArray(sets if isinstance(sets, Iterable) else [sets])
+
+
+def _runs(values: Any, name: str) -> tuple[Floats, Ints, bool]:
+    """Rows and offsets from one matrix, a stack or a list of them, and whether it was just one."""
+    if isinstance(values, list | tuple) and values and _is_matrix(values[0]):
+        parts = [as_floats(part, f"set {k} of {name}") for k, part in enumerate(values)]
+        for index, part in enumerate(parts):
+            if part.shape[1:] != parts[0].shape[1:]:
+                raise ValueError(
+                    f"mismatched dimensions: set {index} of {name} has shape {part.shape}, "
+                    f"but set 0 has {parts[0].shape[1]} columns"
+                )
+        return np.concatenate(parts), offsets_of(np.array([len(part) for part in parts])), False
+    array = as_floats(values, name)
+    if array.ndim == 2:
+        return array, np.array([0, len(array)]), True
+    if array.ndim != 3:
+        raise ValueError(
+            f"{name} has shape {array.shape}: expected (n, p) or (K, n, p), even when p is 1"
+        )
+    count, n, p = array.shape
+    return array.reshape(count * n, p), n * np.arange(count + 1), False
+
+
+def _is_matrix(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return bool(value) and np.ndim(value[0]) == 1
+    return np.ndim(value) == 2
+
+
+def _grouped(rows: Floats, labels: Any) -> tuple[Floats, Ints]:
+    if labels.shape != (len(rows),):
+        raise ValueError(f"groups has shape {labels.shape}, but there are {len(rows)} points")
+    import pandas as pd
+
+    codes, _ = pd.factorize(labels)
+    if (codes < 0).any():
+        raise ValueError(f"groups has no label for point {np.argmin(codes)}")
+    return rows[np.argsort(codes, kind="stable")], offsets_of(np.bincount(codes))
+
+
+def _system(A: Any, b: Any, a_name: str, b_name: str) -> tuple[Floats, Ints, bool]:
+    """Rows of a normal and its limit."""
+    normals, offsets, single = _runs(A, a_name)
+    check_dimension(normals.shape[1], a_name)
+    check_coordinates(normals, offsets, a_name)
+    if isinstance(b, list | tuple) and b and np.ndim(b[0]) == 1:
+        limits, ends, one = _runs([as_floats(part, b_name)[:, None] for part in b], b_name)
+    else:
+        limits, ends, one = _runs(np.atleast_1d(as_floats(b, b_name))[..., None], b_name)
+    check_coordinates(np.where(np.isnan(limits), limits, 0.0), ends, b_name)
+    count = paired_count(len(offsets) - 1, len(ends) - 1, b_name)
+    normals, offsets = gather(normals, offsets, np.arange(count) % (len(offsets) - 1))
+    limits, ends = gather(limits, ends, np.arange(count) % (len(ends) - 1))
+    if not np.array_equal(offsets, ends):
+        raise ValueError(f"{b_name} must have one entry for each row of {a_name}")
+    return np.hstack([normals, limits]), offsets, single and one

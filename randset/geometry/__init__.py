@@ -1,0 +1,1 @@
+"""Array functions: they allocate, call the kernels in chunks and raise the errors."""

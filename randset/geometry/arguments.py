@@ -1,0 +1,56 @@
+"""Checks that turn what users pass into the arrays that kernels take."""
+
+import operator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randset.errors import LimitError
+from randset.geometry.hulls import check_coordinates
+from randset.tolerances import MAX_DIMENSION
+from randset.types import Floats
+
+
+def as_floats(values: ArrayLike, name: str) -> Floats:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "c" or np.ma.is_masked(values):
+            raise TypeError
+        array = array.astype(np.float64, order="C", copy=False)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be real numbers, in rows of equal length") from None
+    return array if array.flags.writeable else array.copy()
+
+
+def as_count(value: int, name: str) -> int:
+    if not hasattr(value, "__index__") or value < 0:
+        raise ValueError(f"{name} must be a whole number, zero or more, not {value!r}")
+    return operator.index(value)
+
+
+def check_dimension(p: int, name: str) -> None:
+    if not 1 <= p <= MAX_DIMENSION:
+        error = LimitError if p else ValueError
+        raise error(f"{name} has dimension {p}, and the limit is 1 to {MAX_DIMENSION} dimensions")
+
+
+def as_points(values: ArrayLike, p: int, name: str) -> tuple[Floats, bool]:
+    """Finite points as rows, and whether there was just the one, of shape (p,)."""
+    points = as_floats(values, name)
+    if points.ndim not in (1, 2) or points.shape[-1] != p:
+        raise ValueError(
+            f"{name} has shape {points.shape}, but the sets have dimension {p}: "
+            f"expected ({p},) or (n, {p})"
+        )
+    rows = points.reshape(-1, p)
+    check_coordinates(rows, name=name)
+    return rows, points.ndim == 1
+
+
+def paired_count(left: int, right: int, name: str) -> int:
+    """The length of a result taken element by element, where a length of one broadcasts."""
+    if left != right and 1 not in (left, right):
+        raise ValueError(
+            f"cannot pair {left} sets with the {right} in {name}: give as many, or just one"
+        )
+    return right if left == 1 else left

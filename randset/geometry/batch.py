@@ -1,0 +1,137 @@
+"""How any number of polytopes are stored."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from randset.geometry.ragged import counts_of, gather, join, offsets_of, owners
+from randset.kernels.hulls.polygons import polygon_planes
+from randset.types import Floats, Ints
+
+
+class Facets(NamedTuple):
+    """Each set's rows of planes (see `kernels.hulls.batch`), and the vertices on each row."""
+
+    planes: Floats
+    offsets: Ints
+    sizes: Any  # how many vertices each row has: none for an equality
+    members: Any  # those vertices, numbered within their set
+    member_offsets: Ints  # where each set's members begin
+
+
+class Batch:
+    """True vertices and facets in flat arrays. Polygons need no more than their rings."""
+
+    __slots__ = ("_facets", "dims", "offsets", "vertices")
+
+    def __init__(self, vertices: Floats, offsets: Ints, dims: Ints, facets: Facets | None) -> None:
+        self.vertices, self.offsets, self.dims, self._facets = vertices, offsets, dims, facets
+
+    @classmethod
+    def of_rings(cls, vertices: Floats, counts: Ints) -> Batch:
+        return cls(vertices, offsets_of(counts), np.minimum(counts - 1, 2), None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self.vertices, self.offsets, self.dims, self._facets)
+
+    def __len__(self) -> int:
+        return len(self.dims)
+
+    @property
+    def p(self) -> int:
+        return int(self.vertices.shape[1])
+
+    @property
+    def counts(self) -> Ints:
+        return counts_of(self.offsets)
+
+    @property
+    def mean_count(self) -> float:
+        return 1.0 + len(self.vertices) / max(len(self), 1)
+
+    @property
+    def facet_counts(self) -> Ints:
+        if self.p == 2:
+            return np.where(self.dims > 0, self.counts, 0)
+        equalities = 2 * (self.p - self.dims)
+        return np.where(self.dims > 0, counts_of(self.facets.offsets) - equalities, 0)
+
+    @property
+    def facets(self) -> Facets:
+        if self._facets is None:
+            self._facets = _edges(self)
+        return self._facets
+
+    def take(self, indices: Ints) -> Batch:
+        vertices, offsets = gather(self.vertices, self.offsets, indices)
+        if self.p == 2:
+            return Batch(vertices, offsets, self.dims[indices], None)
+        source = self.facets
+        planes, plane_offsets = gather(source.planes, source.offsets, indices)
+        sizes, _ = gather(source.sizes, source.offsets, indices)
+        members = gather(source.members, source.member_offsets, indices)
+        facets = Facets(planes, plane_offsets, sizes, *members)
+        return Batch(vertices, offsets, self.dims[indices], facets)
+
+    def pick(self, indices: Ints) -> Batch:
+        """Like `take`, but a single set stands for itself at every index."""
+        return self.take(indices if len(self) != 1 else np.zeros_like(indices))
+
+    def replace(self, indices: Ints, others: Batch) -> Batch:
+        """This batch with `others` at the given places, which are in increasing order."""
+        if len(indices) in (0, len(self)):
+            return others if len(indices) else self
+        order = np.arange(len(self))
+        order[indices] = len(self) + np.arange(len(indices))
+        return concatenate([self, others]).take(order)
+
+
+def concatenate(batches: Sequence[Batch]) -> Batch:
+    def joined_offsets(each: list[Ints]) -> Ints:
+        return offsets_of(np.concatenate([counts_of(offsets) for offsets in each]))
+
+    facets = None
+    if batches[0].p != 2:
+        planes, offsets, sizes, members, member_offsets = map(
+            list, zip(*(batch.facets for batch in batches), strict=True)
+        )
+        facets = Facets(
+            join(planes),
+            joined_offsets(offsets),
+            join(sizes),
+            join(members),
+            joined_offsets(member_offsets),
+        )
+    return Batch(
+        join([batch.vertices for batch in batches]),
+        joined_offsets([batch.offsets for batch in batches]),
+        np.concatenate([batch.dims for batch in batches]),
+        facets,
+    )
+
+
+def _restore(vertices: Floats, offsets: Ints, dims: Ints, facets: Facets | None) -> Batch:
+    """Arrays that crossed a network may be read-only, which would compile every kernel again."""
+
+    def own(arrays: Sequence[Any]) -> list[Any]:
+        return [np.require(array, requirements="CAW") for array in arrays]
+
+    vertices, offsets, dims = own([vertices, offsets, dims])
+    return Batch(vertices, offsets, dims, facets and Facets(*own(facets)))
+
+
+def _edges(rings: Batch) -> Facets:
+    counts, dims = rings.counts, rings.dims
+    offsets = offsets_of(np.where(dims == 2, counts, np.where(dims < 0, 2, 4)))
+    planes = np.empty((offsets[-1], 4))
+    polygon_planes(rings.vertices, rings.offsets, planes, np.empty((2, 2)))
+    owner = owners(offsets)
+    first = np.arange(len(owner)) - offsets[owner]
+    sizes = np.where(first < counts[owner], np.maximum(dims[owner], 0), 0)
+    ends = np.column_stack([first, np.where(first + 1 < counts[owner], first + 1, 0)])
+    members = ends[sizes[:, None] > np.arange(2)].astype(np.int32)
+    member_offsets = offsets_of(counts * np.maximum(dims, 0))
+    return Facets(planes, offsets, sizes.astype(np.int32), members, member_offsets)

@@ -1,0 +1,184 @@
+"""Convex hulls and boxes."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from randset.errors import LimitError, PrecisionError
+from randset.geometry.batch import Batch, Facets
+from randset.geometry.ragged import check_size, counts_of, gather, join, offsets_of
+from randset.geometry.threads import in_chunks
+from randset.kernels import status
+from randset.kernels.hulls import workspace
+from randset.kernels.hulls.batch import (
+    DIM,
+    MEMBERS,
+    PLANES,
+    ROUTE,
+    VERTICES,
+    WIDE_ROUTE,
+    allocate_output,
+    hull_clouds,
+)
+from randset.kernels.hulls.direct import write_boxes
+from randset.kernels.hulls.polygons import hull_polygons
+from randset.tolerances import (
+    MAX_COORDINATE,
+    MAX_FACETS,
+    MAX_SCRATCH_BYTES,
+    ROUNDING,
+    THICKNESS,
+)
+from randset.types import Floats, Ints
+
+_FIRST_ROOM = 2048  # facets; the workspaces of this size are kept for the next call
+_kept = threading.local()
+
+
+def check_coordinates(points: Floats, offsets: Ints | None = None, name: str = "points") -> None:
+    """Refuse NaN, infinite and huge coordinates, naming the set when there are several."""
+    usable = np.abs(points) <= MAX_COORDINATE
+    if usable.all():
+        return
+    place = tuple(np.argwhere(~usable)[0])
+    where = name
+    if offsets is not None and len(offsets) > 2:
+        where = f"set {np.searchsorted(offsets, place[0], 'right') - 1} of {name}"
+    if np.isfinite(points[place]):
+        raise LimitError(f"a coordinate in {where} is beyond the limit of ±{MAX_COORDINATE:g}")
+    kind = "NaN" if np.isnan(points[place]) else "infinite"
+    raise ValueError(f"non-finite coordinate in {where}: a value is {kind}")
+
+
+def hulls(points: Floats, offsets: Ints) -> Batch:
+    """The hull of each run of points."""
+    p = points.shape[1]
+    if p == 2:
+        return _polygons(points, offsets)
+    if p == 1 and counts_of(offsets).all():
+        return _intervals(points, offsets)
+    return hulls_with_routes(points, offsets)[0]
+
+
+def hulls_with_routes(points: Floats, offsets: Ints) -> tuple[Batch, Ints]:
+    """Hulls whose vertices keep the order of the input, and the attempt that settled each."""
+    batch, routes = _polytopes(points, offsets, None)
+    unsettled = (routes == WIDE_ROUTE).nonzero()[0]
+    if len(unsettled):
+        again, _ = _polytopes(*gather(points, offsets, unsettled), unsettled)
+        batch = batch.replace(unsettled, again)
+    return batch, routes
+
+
+def boxes(lower: Floats, upper: Floats) -> Batch:
+    count, p = lower.shape
+    dims = (upper > lower).sum(axis=1)
+    offsets, member_offsets = offsets_of(1 << dims), offsets_of(dims << dims)
+    check_size(12 * p * offsets[-1])
+    vertices, planes = np.empty((offsets[-1], p)), np.empty((2 * p * count, p + 2))
+    sizes, members = np.empty(len(planes), np.int32), np.empty(member_offsets[-1], np.int32)
+
+    def write(start: int, stop: int) -> None:
+        write_boxes(
+            lower[start:stop],
+            upper[start:stop],
+            vertices[offsets[start] :],
+            planes[2 * p * start :],
+            sizes[2 * p * start :],
+            members[member_offsets[start] :],
+        )
+
+    in_chunks(write, count, 10 * p * 2**p)
+    facets = Facets(planes, 2 * p * np.arange(count + 1), sizes, members, member_offsets)
+    return Batch(vertices, offsets, dims, facets)
+
+
+def _intervals(points: Floats, offsets: Ints) -> Batch:
+    check_coordinates(points, offsets)
+    lower, upper = (end.reduceat(points, offsets[:-1]) for end in (np.minimum, np.maximum))
+    flat = (upper - lower) * (1 - THICKNESS) <= ROUNDING * np.maximum(upper, -lower)
+    return boxes(lower, np.where(flat, lower, upper))
+
+
+def _polygons(points: Floats, offsets: Ints) -> Batch:
+    counts = np.empty(len(offsets) - 1, np.int64)
+
+    def build(start: int, stop: int) -> Floats:
+        runs = offsets[start : stop + 1]
+        total = runs[-1] - runs[0]
+        vertices, scratch = np.empty((total + 2, 2)), np.empty((2 * total + 4, 2))
+        stack = np.empty((total + 1, 3), np.int64)
+        used = hull_polygons(points, runs, vertices, counts[start:stop], scratch, stack)
+        if used < 0:
+            check_coordinates(points, offsets)
+        return vertices[:used].copy()
+
+    pieces = in_chunks(build, len(counts), 100 + 20 * len(points) / max(len(counts), 1))
+    return Batch.of_rings(join(pieces), counts)
+
+
+def _buffers(p: int, points: int, room: int, wide: bool) -> tuple[Any, Any]:
+    small = room == _FIRST_ROOM and points <= room and not wide
+    buffers = vars(_kept).get(str(p)) if small else None
+    if buffers is None:
+        precision = np.complex128 if wide else np.float64
+        work = workspace.allocate(p, max(points, _FIRST_ROOM), room, precision)
+        buffers = work, allocate_output(p, max(room, 8 * _FIRST_ROOM))
+        if small:
+            vars(_kept)[str(p)] = buffers
+    return buffers
+
+
+def _polytopes(points: Floats, offsets: Ints, wide_indices: Ints | None) -> tuple[Batch, Ints]:
+    """With `wide_indices`, the sets' places in the user's batch, work in wide precision."""
+    count, p, wide = len(offsets) - 1, points.shape[1], wide_indices is not None
+    summaries = np.empty((count, ROUTE + 1), np.int64)
+    longest = int(counts_of(offsets).max(initial=0)) if count != 1 else len(points)
+    stored, needed = [0], [_FIRST_ROOM]
+
+    def build(start: int, stop: int) -> list[tuple[Any, ...]]:
+        pieces, room = [], needed[0]
+        work, out = _buffers(p, longest, room, wide)
+        while True:
+            done, outcome = hull_clouds(
+                points, offsets[start : stop + 1], work, out, summaries[start:stop], wide
+            )
+            vertices, planes, members = out.used.tolist()
+            pieces.append(
+                (
+                    out.vertices[:vertices].copy(),
+                    out.planes[:planes].copy(),
+                    out.sizes[:planes].copy(),
+                    out.members[:members].copy(),
+                )
+            )
+            stored[0] += 8 * (p + 2) * (vertices + planes) + 4 * members
+            check_size(stored[0])
+            start += done
+            if outcome == status.DONE:
+                return pieces
+            if outcome != status.FULL or 4 * work.pool.nbytes > MAX_SCRATCH_BYTES:
+                check_coordinates(points, offsets)
+                raise _refusal(outcome, start if wide_indices is None else wide_indices[start])
+            if not done:
+                needed[0] = room = 4 * room
+                work, out = _buffers(p, longest, room, wide)
+
+    mean = len(points) / max(count, 1)
+    cost = 500 + 30 * mean * max(1.0, min(mean / p - 1, 5.0)) ** max(p - 2, 1)
+    pieces = [piece for chunk in in_chunks(build, count, cost) for piece in chunk]
+    vertices, planes, sizes, members = map(join, zip(*pieces, strict=True))
+    ends = np.zeros((3, count + 1), np.int64)
+    np.add.accumulate(summaries[:, :DIM].T, axis=1, out=ends[:, 1:])
+    facets = Facets(planes, ends[PLANES], sizes, members, ends[MEMBERS])
+    return Batch(vertices, ends[VERTICES], summaries[:, DIM].copy(), facets), summaries[:, ROUTE]
+
+
+def _refusal(outcome: int, index: int) -> ValueError:
+    if outcome == status.UNCLEAR:
+        return PrecisionError(f"rounding leaves the facets of set {index} in doubt")
+    return LimitError(
+        f"the hull of set {index} is past the limit of {MAX_FACETS:,} facets, or as costly: "
+        "use fewer points or fewer dimensions"
+    )

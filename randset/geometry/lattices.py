@@ -1,0 +1,53 @@
+"""Runs a kernel over the face lattices of a batch, in workspaces that grow as needed."""
+
+from collections.abc import Callable
+from typing import Any
+
+from randset.errors import LimitError, PrecisionError
+from randset.geometry.batch import Batch
+from randset.geometry.threads import in_chunks
+from randset.kernels import status
+from randset.kernels.faces.lattice import Sets
+from randset.tolerances import MAX_FACES, MAX_SCRATCH_BYTES
+
+Allocator = Callable[[int], Any]
+Kernel = Callable[..., tuple[int, int]]
+
+_FIRST_ROOM = 256
+
+
+def as_sets(batch: Batch) -> Sets:
+    _, offsets, sizes, members, member_offsets = batch.facets
+    return Sets(batch.vertices, batch.offsets, batch.dims, offsets, sizes, members, member_offsets)
+
+
+def mean_incidences(batch: Batch) -> float:
+    return 1.0 + len(batch.facets.members) / max(len(batch), 1)
+
+
+class LatticeRunner:
+    """Calls ``kernel(workspace, sets, start, stop, ...)`` until it has done every set."""
+
+    def __init__(self, kernel: Kernel, batch: Batch, allocate: Allocator) -> None:
+        self._kernel, self._sets, self._allocate = kernel, as_sets(batch), allocate
+        self._room = _FIRST_ROOM
+
+    def run(self, start: int, stop: int, *arguments: Any) -> None:
+        room = self._room
+        while True:
+            work = self._allocate(room)
+            start, outcome = self._kernel(work, self._sets, start, stop, *arguments)
+            if outcome == status.DONE:
+                return
+            if outcome != status.FULL:
+                raise PrecisionError(f"rounding leaves the faces of set {start} in doubt")
+            largest = max(getattr(array, "nbytes", 0) for array in work)
+            if room >= MAX_FACES or 4 * largest > 2 * MAX_SCRATCH_BYTES:
+                raise LimitError(
+                    f"set {start} is past the limit of {MAX_FACES:,} faces, or as costly: "
+                    "use fewer points, fewer dimensions or a lower degree"
+                )
+            self._room = room = 4 * room
+
+    def run_all(self, cost: float, *arguments: Any) -> None:
+        in_chunks(lambda start, stop: self.run(start, stop, *arguments), len(self._sets.dims), cost)

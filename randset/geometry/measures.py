@@ -1,0 +1,75 @@
+"""Measures, moments, triangulations and uniform points."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from randset.geometry.batch import Batch
+from randset.geometry.lattices import Kernel, LatticeRunner, mean_incidences
+from randset.geometry.ragged import check_size, offsets_of
+from randset.geometry.threads import in_chunks
+from randset.kernels.faces import cones
+from randset.kernels.hulls.polygons import measure_polygons
+from randset.types import Floats, Ints, Seed
+
+
+def over_cones(kernel: Kernel, batch: Batch, *arguments: Any) -> None:
+    runner = LatticeRunner(kernel, batch, partial(cones.allocate_cones, p=batch.p))
+    runner.run_all(10 * batch.p * mean_incidences(batch), *arguments)
+
+
+def measures_and_centroids(batch: Batch) -> tuple[Floats, Floats]:
+    measures, centroids = np.zeros(len(batch)), np.full((len(batch), batch.p), np.nan)
+
+    def polygons(start: int, stop: int) -> None:
+        offsets = batch.offsets[start:]
+        measure_polygons(batch.vertices, offsets, measures[start:stop], centroids[start:stop])
+
+    if batch.p == 2:
+        in_chunks(polygons, len(batch), 10 * batch.mean_count)
+    else:
+        over_cones(cones.measure_sets, batch, measures, centroids)
+    return measures, centroids
+
+
+def boundary_measures(batch: Batch) -> Floats:
+    measures = np.zeros(len(batch))
+    over_cones(cones.measure_boundaries, batch, measures)
+    return measures
+
+
+def covariances(batch: Batch) -> Floats:
+    matrices = np.full((len(batch), batch.p, batch.p), np.nan)
+    over_cones(cones.covariances, batch, matrices)
+    return matrices
+
+
+def triangulate(batch: Batch) -> tuple[Ints, Ints]:
+    """Simplices that tile each set, as rows of p + 1 places in its vertices, and their offsets."""
+    counts = np.zeros(len(batch), np.int64)
+    over_cones(cones.triangulate_sets, batch, counts, np.empty((0, 0), np.int64))
+    offsets = offsets_of(counts)
+    check_size(8.0 * offsets[-1] * (batch.p + 1) ** 2)
+    simplices = np.empty((offsets[-1], batch.p + 1), np.int64)
+    if len(simplices):
+        over_cones(cones.triangulate_sets, batch, offsets, simplices)
+    return simplices, offsets
+
+
+def sample(batch: Batch, size: int, rng: Seed) -> Floats:
+    """Uniform points, of shape (K, size, p). Each chunk has a stream of its own."""
+    p = batch.p
+    check_size(8.0 * len(batch) * size * (2 * p + 2))
+    points = np.empty((len(batch), size, p))
+    entropy = np.random.default_rng(rng).integers(2**63, size=2).tolist()
+    runner = LatticeRunner(cones.sample_sets, batch, partial(cones.allocate_cones, p=p))
+
+    def draw(start: int, stop: int) -> None:
+        stream = np.random.default_rng([*entropy, start])
+        uniforms = stream.random((stop - start, size))
+        weights = stream.standard_exponential((stop - start, size, p + 1))
+        runner.run(start, stop, start, uniforms, weights, points[start:stop])
+
+    in_chunks(draw, len(batch), 10 * p * (mean_incidences(batch) + 2 * size))
+    return points

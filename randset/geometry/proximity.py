@@ -1,0 +1,93 @@
+"""Nearest points, distances, and whether sets meet."""
+
+import numpy as np
+
+from randset.geometry.batch import Batch
+from randset.geometry.extents import axes_of, balls, slacks
+from randset.geometry.ragged import check_size, window
+from randset.geometry.threads import in_chunks
+from randset.kernels.convex import proximity
+from randset.kernels.convex.wolfe import Corral, allocate_corral
+from randset.types import Bools, Floats, Ints
+
+
+def _cost(batch: Batch) -> float:
+    return batch.mean_count * (10 if batch.p <= 2 else 15 * batch.p)
+
+
+def nearest(batch: Batch, queries: Floats, count: int) -> Floats:
+    points = np.empty((count, batch.p))
+
+    def solve(start: int, stop: int) -> None:
+        proximity.nearest_points(
+            allocate_corral(batch.p),
+            batch.vertices,
+            window(batch.offsets, start, stop),
+            queries if len(queries) == 1 else queries[start:stop],
+            points[start:stop],
+            axes_of(batch),
+        )
+
+    in_chunks(solve, count, _cost(batch))
+    return points
+
+
+def _pair(
+    left: Batch, right: Batch, start: int, stop: int
+) -> tuple[Corral, Floats, Ints, Floats, Ints]:
+    return (
+        allocate_corral(left.p),
+        left.vertices,
+        window(left.offsets, start, stop),
+        right.vertices,
+        window(right.offsets, start, stop),
+    )
+
+
+def hausdorff(left: Batch, right: Batch, count: int) -> Floats:
+    lengths = np.empty(count)
+
+    def solve(start: int, stop: int) -> None:
+        pair = _pair(left, right, start, stop)
+        proximity.hausdorff_distances(*pair, lengths[start:stop], axes_of(left))
+
+    in_chunks(solve, count, _cost(left) * right.mean_count)
+    return lengths
+
+
+def distances(left: Batch, right: Batch, count: int, limits: Floats | None = None) -> Floats:
+    lengths, known = np.empty(count), np.empty(0) if limits is None else limits
+
+    def solve(start: int, stop: int) -> None:
+        pair = _pair(left, right, start, stop)
+        proximity.set_distances(*pair, known[start:stop], lengths[start:stop], axes_of(left))
+
+    in_chunks(solve, count, 2 * (_cost(left) + _cost(right)))
+    return lengths
+
+
+def meet(left: Batch, right: Batch, count: int) -> Bools:
+    limits = slacks(left) + slacks(right)
+    return distances(left, right, count, limits) <= limits
+
+
+def meeting_pairs(batch: Batch, tests: Batch) -> Bools:
+    check_size(len(batch) * len(tests))
+    meets = np.empty((len(batch), len(tests)), np.bool_)
+    own_balls, test_balls = balls(batch), balls(tests).T.copy()
+
+    def solve(start: int, stop: int) -> None:
+        proximity.meet_all_pairs(
+            allocate_corral(batch.p),
+            batch.vertices,
+            batch.offsets[start:],
+            own_balls[start:],
+            tests.vertices,
+            tests.offsets,
+            test_balls,
+            meets[start:stop],
+            axes_of(batch),
+        )
+
+    in_chunks(solve, len(batch), _cost(batch) * len(tests) / 2)
+    return meets

@@ -1,0 +1,101 @@
+"""Minkowski sums, products, convex unions and affine images."""
+
+import math
+
+import numpy as np
+
+from randset.errors import LimitError
+from randset.geometry.batch import Batch, concatenate
+from randset.geometry.hulls import check_coordinates, hulls
+from randset.geometry.ragged import gather, interleave, offsets_of, owners, window
+from randset.kernels.hulls.direct import add_vertices, move_sets
+from randset.kernels.hulls.polygons import merge_edges
+from randset.tolerances import MAX_FACETS, MAX_SUM_POINTS
+from randset.types import Floats
+
+_BLOCK_POINTS = 2**19  # candidate points held at a time
+
+
+def minkowski_sums(left: Batch, right: Batch, count: int) -> Batch:
+    planar = left.p == 2
+    sizes = left.counts + right.counts if planar else left.counts * right.counts
+    if sizes.max(initial=0) > MAX_SUM_POINTS:
+        raise LimitError(
+            f"set {sizes.argmax()} would combine {sizes.max():,} pairs of vertices, "
+            f"past the limit of {MAX_SUM_POINTS:,}"
+        )
+    ends, pieces, start = offsets_of(sizes), [], 0
+    while start < count or not pieces:
+        stop = min(int(np.searchsorted(ends, ends[start] + _BLOCK_POINTS)), count)
+        points = np.empty((ends[stop] - ends[start], left.p))
+        offsets = np.empty(stop - start + 1, np.int64)
+        (merge_edges if planar else add_vertices)(
+            left.vertices,
+            window(left.offsets, start, stop),
+            right.vertices,
+            window(right.offsets, start, stop),
+            points,
+            offsets,
+        )
+        pieces.append(hulls(points[: offsets[-1]], offsets))
+        start = stop
+    return concatenate(pieces) if len(pieces) > 1 else pieces[0]
+
+
+def products(left: Batch, right: Batch, count: int) -> Batch:
+    """The sum of the two sets, each laid in its own axes."""
+    axes = np.eye(left.p + right.p)
+    first, second = axes[None, :, : left.p], axes[None, :, left.p :]
+    return minkowski_sums(images(left, first, len(left)), images(right, second, len(right)), count)
+
+
+def convex_unions(left: Batch, right: Batch, count: int) -> Batch:
+    return hulls(*interleave(left.vertices, left.offsets, right.vertices, right.offsets, count))
+
+
+def images(batch: Batch, matrices: Floats, count: int) -> Batch:
+    """Each set under its own matrix, or under the only one."""
+    vertices, offsets = batch.vertices, batch.offsets
+    if len(batch) != count:
+        vertices, offsets = gather(vertices, offsets, np.zeros(count, np.int64))
+    chosen = np.zeros(1, np.int64) if len(matrices) == 1 else owners(offsets)
+    # Column by column, since BLAS would round a row differently in different batches.
+    points = np.zeros((len(vertices), matrices.shape[1]))
+    for axis in range(batch.p):
+        points += matrices[chosen, :, axis] * vertices[:, axis, None]
+    return hulls(points, offsets)
+
+
+def similar_copies(batch: Batch, scales: Floats, shifts: Floats, count: int) -> Batch:
+    """``scale * set + shift``, which keeps a set's facets unless rounding blurs them."""
+    moved = batch.pick(np.arange(count))
+    scales = np.broadcast_to(scales, count).copy()
+    shifts = np.broadcast_to(shifts, (count, batch.p)).copy()
+    if batch.p == 2:
+        owner = owners(moved.offsets)
+        points = moved.vertices * scales[owner, None] + shifts.take(owner, axis=0)
+        return hulls(points, moved.offsets)
+    intact, facets = np.empty(count, np.bool_), moved.facets
+    move_sets(moved.vertices, moved.offsets, *facets[:3], scales, shifts, intact)
+    check_coordinates(moved.vertices, moved.offsets, "the result")
+    blurred = np.flatnonzero(~intact)
+    if len(blurred):
+        moved = moved.replace(blurred, hulls(*gather(moved.vertices, moved.offsets, blurred)))
+    return moved
+
+
+def zonotopes(generators: Floats) -> Batch:
+    """The sums of the segments from -g to g, for generators of shape (K, g, p)."""
+    count, steps, p = generators.shape
+    independent = min(steps, p)
+    vertices = 2 * sum(math.comb(steps - 1, i) for i in range(independent))
+    if 2 * math.comb(steps, p - 1) > MAX_FACETS and vertices > MAX_SUM_POINTS:
+        raise LimitError(
+            f"a zonotope of {steps} generators in {p} dimensions can have more than "
+            f"the limit of {MAX_FACETS:,} facets"
+        )
+    sets = hulls(np.zeros((count, p)), np.arange(count + 1))
+    for step in range(steps):
+        ends = np.stack([-generators[:, step], generators[:, step]], axis=1).reshape(-1, p)
+        sets = minkowski_sums(sets, hulls(ends, 2 * np.arange(count + 1)), count)
+    return sets

@@ -1,0 +1,140 @@
+"""Integrals over polytopes: exact ones of radial polynomials, and cubature for any function."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randset.attributes import unwrap
+from randset.errors import LimitError
+from randset.geometry.arguments import as_count, as_floats
+from randset.geometry.cubature import integrate_over
+from randset.geometry.radial import integrate_radially
+from randset.polytope import Polytope, Sets, batch_of
+from randset.tolerances import MAX_DEGREE
+from randset.types import Floats
+
+_BLOCK_SETS = 64
+
+
+@dataclass(frozen=True)
+class SurfaceIntegrals:
+    """`flux` is H_r = ∮ h_r n dS, (K, R + 1, p). `normalization` is Q_r = ∫ 2 h_r′, (K, R + 1)."""
+
+    flux: Floats
+    normalization: Floats
+
+
+@dataclass(frozen=True)
+class RadialMoments:
+    """`mass` is ∫ h_r, of shape (K, R + 1). `first` is ∫ ζ h_r, of shape (K, R + 1, p)."""
+
+    mass: Floats
+    first: Floats
+
+
+@dataclass(frozen=True)
+class Integral:
+    """An integral's `value`, and an estimate of its absolute `error`."""
+
+    value: Any
+    error: Any
+
+
+def surface_integrals(sets: Sets, *, degree: int, domain: ArrayLike) -> SurfaceIntegrals:
+    """The surface integrals H_r and Q_r of section 3.5 of the paper, which vanish on flat sets.
+
+    Here h_r(t) is Legendre's polynomial of degree r on `domain`, and t = ‖ζ‖². The recursion over
+    faces is exact but for rounding, and a set whose error would be too large is done again in
+    higher precision. One `Polytope` gives results without the axis K.
+
+    Parameters
+    ----------
+    degree
+        The highest degree R, at most 40.
+    domain
+        The interval (t_min, t_max) that is mapped to [-1, 1]. See `squared_norm_range`.
+    """
+    normalization, flux = _radial(sets, degree, domain, derivative=True)
+    return SurfaceIntegrals(flux, normalization)
+
+
+def radial_moments(sets: Sets, *, degree: int, domain: ArrayLike) -> RadialMoments:
+    """∫ h_r and ∫ ζ h_r over each set in its own dimension, with h_r as in `surface_integrals`."""
+    return RadialMoments(*_radial(sets, degree, domain, derivative=False))
+
+
+def squared_norm_range(space: Polytope) -> tuple[float, float]:
+    """The least and greatest ‖ζ‖² on a set: the `domain` that suits the sets inside it."""
+    if space.is_empty:
+        raise ValueError("space is empty")
+    nearest = space.nearest(np.zeros(space.ambient_dim))
+    return float(nearest @ nearest), float(np.square(space.vertices).sum(axis=1).max())
+
+
+def integrate(
+    f: Callable[[Floats], ArrayLike],
+    sets: Sets,
+    *,
+    rtol: float = 1e-8,
+    atol: float = 0.0,
+    max_evaluations: int = 1_000_000,
+) -> Integral:
+    """The integral of any function over each set, in the set's own dimension.
+
+    Simplices are bisected until the error estimate is within `atol`, or `rtol` times ∫ |f|, or
+    until `max_evaluations` have been spent on the set: read `error` to see what was reached. Like
+    any rule that only samples `f`, it can miss a narrow spike or the corner of a jump.
+
+    Parameters
+    ----------
+    f
+        Maps points of shape (n, p) to values of shape (n,) or (n, ...).
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> round(rs.integrate(lambda x: x[:, 0] * x[:, 1], rs.box([0, 0], [1, 2])).value, 12)
+    1.0
+    """
+    batch, shapes = batch_of(sets, "sets"), []
+
+    def columns(points: Floats) -> Floats:
+        values = as_floats(f(points), "the values of f")
+        if values.shape[:1] != (len(points),):
+            raise ValueError(
+                f"f gave shape {values.shape} for {len(points)} points, not one row each"
+            )
+        if not np.isfinite(values).all():
+            row = np.argwhere(~np.isfinite(values))[0, 0]
+            raise ValueError(f"f is not finite at {points[row].tolist()}")
+        shapes.append(values.shape[1:])
+        return values.reshape(len(points), -1)
+
+    parts = []
+    for d in np.unique(batch.dims[batch.dims >= 0]).tolist():
+        same = np.flatnonzero(batch.dims == d)
+        for chosen in np.array_split(same, math.ceil(len(same) / _BLOCK_SETS)):
+            found = integrate_over(columns, batch.take(chosen), d, rtol, atol, max_evaluations)
+            parts.append((chosen, found))
+    results = np.zeros((2, len(batch), *(shapes[0] if shapes else ())))
+    for chosen, found in parts:
+        results[:, chosen] = np.reshape(found, results[:, chosen].shape)
+    return Integral(*(unwrap(part, isinstance(sets, Polytope)) for part in results))
+
+
+def _radial(sets: Sets, degree: int, domain: ArrayLike, derivative: bool) -> tuple[Floats, Floats]:
+    batch, degree, ends = (
+        batch_of(sets, "sets"),
+        as_count(degree, "degree"),
+        as_floats(domain, "domain"),
+    )
+    if degree > MAX_DEGREE:
+        raise LimitError(f"degree {degree} is past the limit of {MAX_DEGREE}")
+    if ends.shape != (2,) or not -math.inf < ends[0] < ends[1] < math.inf:
+        raise ValueError(f"domain must be two finite numbers t_min < t_max, not {ends.tolist()}")
+    scalars, vectors = integrate_radially(batch, degree, *ends.tolist(), derivative)
+    return (scalars[0], vectors[0]) if isinstance(sets, Polytope) else (scalars, vectors)

@@ -1,0 +1,1 @@
+"""Support functions, nearest points and linear programs."""

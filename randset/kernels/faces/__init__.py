@@ -1,0 +1,1 @@
+"""The face lattice, and the measures and integrals that recurse over it."""

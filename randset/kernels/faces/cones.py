@@ -1,0 +1,282 @@
+"""Measures, moments and uniform points, from cones.
+
+A face is the union of the cones from its lowest vertex over the facets that miss that vertex.
+Every term is positive, so nothing cancels however thin the set.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from randset.kernels.compiler import inlined, loop, step
+from randset.kernels.faces.lattice import (
+    CONES,
+    FACET_CONES,
+    Lattice,
+    Sets,
+    allocate_lattice,
+    build_lattice,
+    corners,
+    sides,
+)
+from randset.kernels.status import DONE
+from randset.kernels.vectors import (
+    add_multiple,
+    assign,
+    clear,
+    extent,
+    normalise,
+    reject,
+    rescale,
+    subtract,
+)
+from randset.types import Floats, Ints
+
+
+class Cones(NamedTuple):
+    lattice: Lattice
+    local: Floats  # the vertices, from the first and in units of about the set's size
+    measures: Floats
+    centroids: Floats
+    matrices: Floats  # each face's orthonormal basis, and later its covariance
+    shares: Floats  # for each link, the share of its face in the cones up to and including it
+    vector: Floats
+    simplex: Ints
+
+
+def allocate_cones(room: int, p: int) -> Cones:
+    lattice = allocate_lattice(room)
+    return Cones(
+        lattice=lattice,
+        local=np.empty((room, p)),
+        measures=np.empty(room),
+        centroids=np.empty((room, p)),
+        matrices=np.empty((room, p, p)),
+        shares=np.empty(len(lattice.links)),
+        vector=np.empty(p),
+        simplex=np.empty(p + 1, np.int64),
+    )
+
+
+@inlined
+def _measure_simplex(work: Cones, face: int, dim: int, p: int) -> None:
+    own, basis, centroid = corners(work.lattice, face), work.matrices[face], work.centroids[face]
+    first, measure = work.local[own[0]], 1.0
+    assign(centroid, first, p)
+    for row in range(dim):
+        add_multiple(centroid, 1.0, work.local[own[row + 1]], p)
+        subtract(basis[row], work.local[own[row + 1]], first, p)
+        reject(basis[row], basis, row, p)
+        measure *= normalise(basis[row], p) / (row + 1)
+    rescale(centroid, 1.0 / (dim + 1), p)
+    work.measures[face] = measure
+
+
+@inlined
+def _measure_cones(work: Cones, face: int, dim: int, p: int) -> None:
+    faces, centroid, rise = work.lattice.faces, work.centroids[face], work.vector
+    record, apex = faces[face], work.local[faces[face].apex]
+    total, largest, base = 0.0, -1.0, 0
+    clear(centroid, p)
+    for link in range(record.first, record.first + record.links):
+        side = work.lattice.links[link]
+        if faces[side].apex != record.apex:
+            subtract(rise, apex, work.local[faces[side].apex], p)
+            reject(rise, work.matrices[side], dim - 1, p)
+            weight = normalise(rise, p) * work.measures[side]
+            total += weight
+            add_multiple(centroid, weight, work.centroids[side], p)
+            if weight > largest:
+                largest, base = weight, side
+                assign(work.matrices[face, dim - 1], rise, p)
+        work.shares[link] = total
+    for row in range(dim - 1):
+        assign(work.matrices[face, row], work.matrices[base, row], p)
+    inverse = 1.0 / total if total > 0.0 else 0.0
+    rescale(work.shares[record.first :], inverse, record.links)
+    rescale(centroid, inverse * dim / (dim + 1), p)
+    add_multiple(centroid, 1.0 / (dim + 1), apex, p)
+    work.measures[face] = total / dim
+
+
+@step
+def _measure(work: Cones, sets: Sets, index: int, depth: int) -> tuple[int, int]:
+    """Measure every face in use. Returns a status, and the power of two that is the unit."""
+    lattice, d, p = work.lattice, sets.dims[index], sets.vertices.shape[1]
+    status = build_lattice(lattice, sets, index, depth)
+    if status != DONE:
+        return status, 0
+    vertices = sets.vertices[sets.offsets[index] : sets.offsets[index + 1]]
+    power = math.frexp(extent(vertices, p)[0])[1]
+    shrink = math.ldexp(1.0, -power)
+    for i in range(len(vertices)):
+        subtract(work.local[i], vertices[i], vertices[0], p)
+        rescale(work.local[i], shrink, p)
+    for level in range(d, -1, -1):
+        for face in range(lattice.levels[level], lattice.levels[level + 1]):
+            if lattice.faces[face].links:
+                _measure_cones(work, face, d - level, p)
+            elif lattice.faces[face].needed:
+                _measure_simplex(work, face, d - level, p)
+    return DONE, power
+
+
+@loop
+def measure_sets(
+    work: Cones, sets: Sets, start: int, stop: int, measures: Floats, centroids: Floats
+) -> tuple[int, int]:
+    """Like every loop over lattices, returns the first set not finished and its status."""
+    p = sets.vertices.shape[1]
+    for k in range(start, stop):
+        if sets.dims[k] >= 0:
+            status, power = _measure(work, sets, k, CONES)
+            if status != DONE:
+                return k, status
+            measures[k] = math.ldexp(work.measures[0], power * sets.dims[k])
+            assign(centroids[k], sets.vertices[sets.offsets[k]], p)
+            add_multiple(centroids[k], math.ldexp(1.0, power), work.centroids[0], p)
+    return stop, DONE
+
+
+@loop
+def measure_boundaries(
+    work: Cones, sets: Sets, start: int, stop: int, measures: Floats
+) -> tuple[int, int]:
+    for k in range(start, stop):
+        if sets.dims[k] > 0:
+            status, power = _measure(work, sets, k, FACET_CONES)
+            if status != DONE:
+                return k, status
+            total = 0.0
+            for facet in sides(work.lattice, 0):
+                total += work.measures[facet]
+            measures[k] = math.ldexp(total, power * (sets.dims[k] - 1))
+    return stop, DONE
+
+
+@inlined
+def _add_square(matrix: Floats, weight: float, point: Floats, centre: Floats) -> None:
+    for a in range(len(point)):
+        for b in range(len(point)):
+            matrix[a, b] += weight * ((point[a] - centre[a]) * (point[b] - centre[b]))
+
+
+@inlined
+def _covariance(work: Cones, face: int, dim: int, p: int) -> None:
+    record, matrix, centroid = work.lattice.faces[face], work.matrices[face], work.centroids[face]
+    for row in range(p):
+        clear(matrix[row], p)
+    if not record.links:
+        for corner in corners(work.lattice, face):
+            _add_square(matrix, 1.0 / ((dim + 1) * (dim + 2)), work.local[corner], centroid)
+        return
+    apex, before = work.local[record.apex], 0.0
+    for link in range(record.first, record.first + record.links):
+        weight, side = (work.shares[link] - before) * dim / (dim + 2), work.lattice.links[link]
+        before = work.shares[link]
+        if weight > 0.0:
+            _add_square(matrix, weight, work.centroids[side], apex)
+            for row in range(p):
+                add_multiple(matrix[row], weight, work.matrices[side, row], p)
+    _add_square(matrix, -1.0, centroid, apex)
+
+
+@loop
+def covariances(work: Cones, sets: Sets, start: int, stop: int, out: Floats) -> tuple[int, int]:
+    lattice, p = work.lattice, sets.vertices.shape[1]
+    for k in range(start, stop):
+        d = sets.dims[k]
+        if d >= 0:
+            status, power = _measure(work, sets, k, CONES)
+            if status != DONE:
+                return k, status
+            for level in range(d, -1, -1):
+                for face in range(lattice.levels[level], lattice.levels[level + 1]):
+                    if lattice.faces[face].needed:
+                        _covariance(work, face, d - level, p)
+            for row in range(p):
+                assign(out[k, row], work.matrices[0, row], p)
+                rescale(out[k, row], math.ldexp(1.0, 2 * power), p)
+    return stop, DONE
+
+
+@inlined
+def _descend(work: Cones, share: float) -> None:
+    """Write the corners of the simplex in which the running share of the set passes `share`."""
+    faces, shares, face, count = work.lattice.faces, work.shares, 0, 0
+    while faces[face].links:
+        first, span = np.int64(faces[face].first), np.int64(faces[face].links)
+        share = min(share, shares[first + span - 1] * (1.0 - 2.0**-52))
+        link = first
+        while span > 1:
+            half = span >> 1
+            link += half * (shares[link + half - 1] <= share)
+            span -= half
+        before = shares[link - 1] if link > first else 0.0
+        share = (share - before) / (shares[link] - before)
+        work.simplex[count], face = faces[face].apex, work.lattice.links[link]
+        count += 1
+    assign(work.simplex[count:], corners(work.lattice, face), faces[face].count)
+
+
+@loop
+def sample_sets(
+    work: Cones,
+    sets: Sets,
+    start: int,
+    stop: int,
+    first: int,
+    uniforms: Floats,
+    weights: Floats,
+    out: Floats,
+) -> tuple[int, int]:
+    """A uniform picks a simplex, and exponential weights a point in it. Row 0 is set `first`."""
+    p = sets.vertices.shape[1]
+    for k in range(start, stop):
+        status, power = _measure(work, sets, k, CONES)
+        if status != DONE:
+            return k, status
+        d, origin, unit = sets.dims[k], sets.vertices[sets.offsets[k]], math.ldexp(1.0, power)
+        for draw in range(uniforms.shape[1]):
+            _descend(work, uniforms[k - first, draw])
+            weight, total = weights[k - first, draw], 0.0
+            for corner in range(d + 1):
+                total += weight[corner]
+            for c in range(p):
+                mixed = 0.0
+                for corner in range(d + 1):
+                    mixed += weight[corner] * work.local[work.simplex[corner], c]
+                out[k - first, draw, c] = origin[c] + mixed * (unit / total)
+    return stop, DONE
+
+
+@loop
+def triangulate_sets(
+    work: Cones, sets: Sets, start: int, stop: int, offsets: Ints, out: Any
+) -> tuple[int, int]:
+    """Write each simplex's rows of vertices. With no `out`, count the simplices into `offsets`."""
+    lattice, counts = work.lattice, work.measures
+    for k in range(start, stop):
+        if sets.dims[k] < 0:
+            continue
+        status = build_lattice(lattice, sets, k, CONES)
+        if status != DONE:
+            return k, status
+        for face in range(lattice.state[0].faces - 1, -1, -1):
+            record, total = lattice.faces[face], 0.0
+            for link in range(record.first, record.first + record.links):
+                if lattice.faces[lattice.links[link]].apex != record.apex:
+                    total += counts[lattice.links[link]]
+                work.shares[link] = total
+            counts[face] = max(total, 1.0)
+            rescale(work.shares[record.first :], 1.0 / counts[face], record.links)
+        if not len(out):
+            offsets[k] = counts[0]
+            continue
+        for rank in range(int(counts[0])):
+            _descend(work, (rank + 0.5) / counts[0])
+            for corner in range(out.shape[1]):  # A flat set's simplices repeat their last corner.
+                vertex = work.simplex[min(corner, sets.dims[k])]
+                out[offsets[k] + rank, corner] = sets.offsets[k] + vertex
+    return stop, DONE

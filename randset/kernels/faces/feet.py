@@ -1,0 +1,145 @@
+"""The geometry that the radial recursion needs, in either precision, and an estimate of its error.
+
+A face's foot is the point of its affine hull nearest the anchor. Coordinates start at the mean of
+the set's vertices.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from randset.kernels.compiler import inlined, step
+from randset.kernels.faces.lattice import Lattice, allocate_lattice, corners, sides
+from randset.kernels.vectors import add_multiple, assign, clear, dot, normalise, rescale, subtract
+from randset.kernels.wide import like, narrow, numbers
+from randset.tolerances import MAX_DEGREE
+
+_F8 = np.float64
+_FACE = np.dtype([("base", np.int64), ("girth", _F8), ("measure", _F8), ("error", _F8)])
+
+# Rows of `Radial.vectors`.
+CENTRE, ANCHOR, TANGENT, NORMAL = range(4)
+
+
+class Radial(NamedTuple):
+    lattice: Lattice
+    faces: Any
+    middles: Any  # the mean of each face's vertices
+    rises: Any  # with those of its chain of bases, an orthonormal basis of each face
+    feet: Any
+    distances: Any  # from a face's foot to each of its facets, positive on the inner side
+    local: Any
+    vectors: Any
+    centre: Any
+    inverses: Any  # 1 / j
+    rows: Any  # where each degree starts in a face's table
+    tables: Any  # two levels of faces at a time
+    slopes: Any  # the integrals of the derivatives, for one face
+    moments: Any
+
+
+def allocate_radial(room: int, p: int, precision: DTypeLike) -> Radial:
+    lattice, side = allocate_lattice(room), MAX_DEGREE + 3
+    return Radial(
+        lattice=lattice,
+        faces=np.empty(room, _FACE),
+        middles=np.empty((room, p), precision),
+        rises=np.empty((room, p), precision),
+        feet=np.empty((room, p), precision),
+        distances=np.empty(len(lattice.links), precision),
+        local=np.empty((room, p), precision),
+        vectors=np.empty((4, p), precision),
+        centre=np.empty(p),
+        inverses=np.empty(4 * side, precision),
+        rows=np.empty(side, np.int64),
+        tables=np.empty((2, 64 * room), precision),
+        slopes=np.empty((2, side, side), precision),
+        moments=np.empty((p + 1, side * side), precision),
+    )
+
+
+@inlined
+def reject_face(work: Radial, vector: Any, face: int, p: int) -> None:
+    """Remove the part of a vector that runs along a face."""
+    rises = numbers(work.rises)
+    while work.faces[face].base >= 0:
+        add_multiple(vector, -dot(vector, rises[face], p), rises[face], p)
+        face = work.faces[face].base
+
+
+@inlined
+def rise(work: Radial, vector: Any, face: int, side: int, p: int) -> float:
+    """Write the unit vector in `face` that leaves `side` squarely. Returns the middle's height."""
+    middles = numbers(work.middles)
+    subtract(vector, middles[face], middles[side], p)
+    before = narrow(dot(vector, vector, p))
+    reject_face(work, vector, side, p)
+    if narrow(dot(vector, vector, p)) < 0.01 * before:
+        reject_face(work, vector, side, p)
+    return float(narrow(normalise(vector, p)))
+
+
+@step
+def span_faces(work: Radial, d: int, p: int, negligible: float) -> None:
+    """Build each face's basis on that of its fattest facet. A face with no height gets no girth."""
+    lattice, faces = work.lattice, work.faces
+    middles, local = numbers(work.middles), numbers(work.local)
+    for face in range(lattice.state[0].faces - 1, -1, -1):
+        own = corners(lattice, face)
+        for c in range(p):
+            total = like(local, 0.0)
+            for corner in own:
+                total += local[corner, c]
+            middles[face, c] = total
+        rescale(middles[face], like(local, 1.0) / len(own), p)
+        base, girth = -1, 1.0
+        if face < lattice.levels[d]:
+            girth = -1.0
+            for side in sides(lattice, face):
+                base = side if faces[side].girth > girth else base
+                girth = max(girth, faces[side].girth)
+            height = rise(work, numbers(work.rises)[face], face, base, p)
+            girth *= height if height > negligible else 0.0
+        faces[face].base, faces[face].girth = base, girth
+
+
+@step
+def drop_feet(work: Radial, d: int, p: int, radius: float, epsilon: float) -> None:
+    """Find feet and distances, and each face's measure with its error in units of `epsilon`."""
+    lattice, faces = work.lattice, work.faces
+    feet, middles, rises = numbers(work.feet), numbers(work.middles), numbers(work.rises)
+    anchor, distances = numbers(work.vectors)[ANCHOR], numbers(work.distances)
+    scale = radius + math.sqrt(narrow(dot(anchor, anchor, p)))
+    for face in range(lattice.levels[d], lattice.levels[d + 1]):
+        assign(feet[face], middles[face], p)
+        faces[face].measure, faces[face].error = 1.0, 1.0
+    for level in range(d - 1, -1, -1):
+        share = 1.0 / (d - level)
+        for face in range(lattice.levels[level], lattice.levels[level + 1]):
+            base, foot, record = faces[face].base, feet[face], lattice.faces[face]
+            subtract(foot, anchor, feet[base], p)
+            along = dot(foot, rises[face], p)
+            for c in range(p):
+                foot[c] = feet[base, c] + along * rises[face, c]
+            if faces[face].girth == 0.0:
+                clear(distances[record.first :], record.links)
+                faces[face].measure, faces[face].error = 0.0, scale * abs(faces[base].measure)
+                continue
+            measure = error = 0.0
+            for link in range(record.first, record.first + record.links):
+                side = lattice.links[link]
+                square = outward = like(feet, 0.0)
+                for c in range(p):
+                    gap = feet[side, c] - foot[c]
+                    square += gap * gap
+                    outward += gap * (feet[side, c] - middles[face, c])
+                length = math.sqrt(square)
+                distances[link] = length * math.copysign(1.0, narrow(outward))
+                slip = scale
+                if abs(narrow(outward)) < 4.0 * epsilon * scale * scale:  # Its sign is in doubt.
+                    slip += 2.0 * narrow(length) / epsilon
+                measure += narrow(distances[link]) * faces[side].measure
+                error += narrow(square) * faces[side].error ** 2 + (slip * faces[side].measure) ** 2
+            faces[face].measure, faces[face].error = measure * share, math.sqrt(error) * share

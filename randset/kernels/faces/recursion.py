@@ -1,0 +1,134 @@
+"""Integrals of P_r(x) w^k over every face, from those over its facets.
+
+Here x is the squared norm mapped to [-1, 1], at `slope` per unit, and w is the squared distance to
+the anchor. With the origin as anchor w is a function of x, and one column (k = 0) is enough.
+The manual's page on numerical methods states the recursion.
+"""
+
+from typing import Any
+
+from randset.kernels.compiler import inlined, step
+from randset.kernels.faces.feet import CENTRE, NORMAL, TANGENT, Radial, reject_face, rise
+from randset.kernels.faces.lattice import sides
+from randset.kernels.vectors import add_multiple, assign, clear, dot, subtract
+from randset.kernels.wide import like, numbers
+
+
+@inlined
+def abscissa(work: Radial, point: Any, at_centre: Any, slope: Any, p: int) -> Any:
+    centre = numbers(work.vectors)[CENTRE]
+    return at_centre + slope * (2.0 * dot(centre, point, p) + dot(point, point, p))
+
+
+@inlined
+def _at_vertex(work: Radial, table: Any, x: Any, w: Any, top: int) -> None:
+    rows, inverses = work.rows, numbers(work.inverses)
+    table[0] = 1.0
+    for k in range(1, rows[1]):
+        table[k] = table[k - 1] * w
+    previous, current = like(table, 1.0), x
+    for r in range(1, top + 1):
+        row = table[rows[r] : rows[r + 1]]
+        for k in range(len(row)):
+            row[k] = current * table[k]
+        ratio = r * inverses[r + 1]
+        previous, current = current, ((1.0 + ratio) * x) * current - ratio * previous
+
+
+@inlined
+def _one_column(work: Radial, table: Any, dim: int, x: Any, top: int) -> None:
+    inverses = numbers(work.inverses)
+    older = old = like(table, 0.0)
+    table[0] = value = table[0] * inverses[dim]
+    for r in range(1, top + 1):
+        older, old = old, older + (2 * r - 1) * value
+        factor = 2.0 * inverses[dim + 2 * r]
+        table[r] = value = (0.5 * table[r] - older) * factor + (x * factor) * old
+
+
+@inlined
+def _columns(work: Radial, table: Any, dim: int, x: Any, rho: Any, slope: Any, top: int) -> None:
+    """Row r + 1 of the slopes is ∫ P_r'(x) w^k."""
+    rows, inverses, slopes = work.rows, numbers(work.inverses), numbers(work.slopes)[0]
+    shifted = x + slope * rho
+    for r in range(top + 1):
+        row, before, own, after = (
+            table[rows[r] : rows[r + 1]],
+            slopes[r],
+            slopes[r + 1],
+            slopes[r + 2],
+        )
+        value = carry = like(table, 0.0)
+        for k in range(len(row)):
+            inverse = inverses[dim + 2 * k + r]
+            known = row[k] - before[k] + shifted * own[k] - slope * own[k + 1]
+            row[k] = value = known * inverse + (carry * inverse) * value
+            after[k] = before[k] + (2 * r + 1) * value
+            carry += 2.0 * rho
+
+
+@step
+def recurse(work: Radial, d: int, p: int, at_centre: Any, slope: Any, top: int) -> None:
+    """Fill the tables, leaving the set's in level 0 and its facets' in level 1."""
+    lattice, size, anchored = work.lattice, work.rows[top + 1], work.rows[1] > 1
+    tables, feet, distances = numbers(work.tables), numbers(work.feet), numbers(work.distances)
+    for r in range(top + 3 if anchored else 0):
+        clear(numbers(work.slopes)[0, r], work.rows[1] + 1)
+    for level in range(d, -1, -1):
+        first, below = lattice.levels[level], lattice.levels[level + 1]
+        own, lower = tables[level & 1], tables[1 - (level & 1)]
+        for face in range(first, below):
+            table, record = own[(face - first) * size :], lattice.faces[face]
+            x = abscissa(work, feet[face], at_centre, slope, p)
+            rho = dot(feet[face], feet[face], p)
+            if level == d:
+                _at_vertex(work, table, x, rho, top)
+                continue
+            clear(table, size)
+            for link in range(record.first, record.first + record.links):
+                source = lower[(lattice.links[link] - below) * size :]
+                add_multiple(table, distances[link], source, size)
+            if anchored:
+                _columns(work, table, d - level, x, rho, slope, top)
+            else:
+                _one_column(work, table, d - level, x, top)
+
+
+@step
+def gather_moments(work: Radial, p: int, slope: Any, top: int) -> None:
+    """Write ∫ ζ_c P_r to row c of the moments, for r below `top`, and ∫ P_r to row p."""
+    rows, size, anchored = work.rows, work.rows[top + 1], work.rows[1] > 1
+    tables, moments, inverses = numbers(work.tables), numbers(work.moments), numbers(work.inverses)
+    vectors, foot = numbers(work.vectors), numbers(work.feet)[0]
+    centre, normal, tangent, mass = vectors[CENTRE], vectors[NORMAL], vectors[TANGENT], moments[p]
+    for r in range(top):
+        mass[r] = tables[0, rows[r]]
+    for c in range(p):
+        clear(moments[c], size)
+    for facet in sides(work.lattice, 0):
+        rise(work, normal, 0, facet, p)
+        for c in range(p):
+            add_multiple(moments[c], -normal[c], tables[1, (facet - 1) * size :], size)
+    assign(normal, centre, p)
+    reject_face(work, normal, 0, p)
+    subtract(tangent, centre, normal, p)
+
+    for c in range(p):
+        flux, position = moments[c], centre[c] + foot[c]
+        if not anchored:  # The flux of an antiderivative of P_r.
+            before, scale = like(flux, 0.0), 0.5 / slope
+            for r in range(top):
+                first = (flux[r + 1] - before) * inverses[2 * r + 1] * scale
+                before, flux[r] = flux[r], first + position * mass[r]
+            continue
+        # The flux of P_r w^(k+1) gives the moments about the anchor, which do not cancel.
+        plain, weighted = numbers(work.slopes)[0], numbers(work.slopes)[1]
+        for r in range(top + 2):
+            clear(weighted[r], rows[1] + 1)
+        for r in range(top):
+            first = like(flux, 0.0)
+            for k in range(rows[r + 1] - rows[r] - 2, -1, -1):
+                inner = tangent[c] * plain[r + 1, k + 1] + weighted[r + 1, k + 1]
+                first = (0.5 * flux[rows[r] + k + 1] - slope * inner) * inverses[k + 1]
+                weighted[r + 2, k] = weighted[r, k] + (2 * r + 1) * first
+            flux[r] = first + position * mass[r]

@@ -1,0 +1,222 @@
+"""The hulls of many clouds, written out as vertices, planes and incidences.
+
+A row of planes is a unit normal, an offset, and the slack within which a point counts as on the
+inner side. A flat set's facets are followed by its equalities, as pairs of opposite rows.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from randset.kernels.compiler import inlined, loop, step
+from randset.kernels.hulls.frame import complete_basis, fit_frame
+from randset.kernels.hulls.linking import drop_inner_corners
+from randset.kernels.hulls.quickhull import quickhull
+from randset.kernels.hulls.workspace import REMOVED, Workspace, items
+from randset.kernels.status import BAD_COORDINATE, DONE, FULL, UNCLEAR
+from randset.kernels.vectors import (
+    add_multiple,
+    assign,
+    clear,
+    dot,
+    extent,
+    scramble,
+    tolerance,
+)
+from randset.kernels.wide import narrow, numbers
+from randset.tolerances import (
+    CLEAR_MARGIN,
+    COPLANAR,
+    COPLANAR_COARSE,
+    COPLANAR_FINE,
+    EPSILON,
+    MAX_COORDINATE,
+    ROUNDING,
+)
+from randset.types import Floats, Ints
+
+# The columns of the summary that is kept for each set. ROUTE is the attempt that succeeded.
+VERTICES, PLANES, MEMBERS, DIM, ROUTE = range(5)
+WIDE_ROUTE = 3
+
+
+class Output(NamedTuple):
+    vertices: Floats
+    planes: Floats
+    sizes: Any
+    members: Any
+    used: Ints  # rows of vertices, planes and members
+
+
+def allocate_output(p: int, rows: int) -> Output:
+    return Output(
+        np.empty((rows, p)),
+        np.empty((rows, p + 2)),
+        np.empty(rows, np.int32),
+        np.empty(rows * 2 * p, np.int32),
+        np.zeros(3, np.int64),
+    )
+
+
+@inlined
+def write_plane(row: Floats, through: Floats, slack: float, p: int) -> float:
+    """Finish a row whose normal is filled in. Returns the length that the normal had."""
+    largest = 0.0
+    for c in range(p):
+        largest = max(largest, abs(row[c]))
+    for c in range(p):  # so that the sides of a box come out exact
+        row[c] = row[c] if abs(row[c]) > ROUNDING * largest else 0.0
+    length = np.sqrt(dot(row, row, p))
+    for c in range(p):
+        row[c] /= length
+    row[p], row[p + 1] = dot(row, through, p), slack
+    return float(length)
+
+
+@step
+def write_equalities(
+    planes: Floats, basis: Floats, through: Floats, slack: float, dim: int, p: int
+) -> None:
+    """The rows that hold a set to its affine hull. For the empty set, two that no point meets."""
+    complete_basis(basis, max(dim, 0), p)
+    for row in range(2 if dim < 0 else 2 * (p - dim)):
+        clear(planes[row], p)
+        add_multiple(planes[row], 1.0 - 2.0 * (row % 2), basis[max(dim, 0) + row // 2], p)
+        if dim < 0:
+            planes[row, p], planes[row, p + 1] = -1.0, 0.0
+        else:
+            write_plane(planes[row], through, slack, p)
+
+
+@inlined
+def _build(work: Workspace, n: int, d: int, noise: float, wide: bool) -> tuple[int, int]:
+    """Try each tolerance until one gives a clear answer. Returns the status and the route."""
+    state, status, route = work.state[0], UNCLEAR, WIDE_ROUTE if wide else 0
+    if wide:
+        # Moves far below rounding put the points in general position, which 106 bits resolve.
+        coordinates = numbers(work.coordinates)
+        for point in range(n):
+            for c in range(d):
+                coordinates[point, c] += scramble(8 * point + c) * (EPSILON / 2.0**63)
+    while True:
+        first = max(COPLANAR, noise)
+        state.coplanar = (first, COPLANAR_FINE, max(COPLANAR_COARSE, 10.0 * noise), 0.0)[route]
+        state.clear, state.outside = state.coplanar * CLEAR_MARGIN, state.coplanar
+        if wide:
+            state.outside = COPLANAR_FINE
+        status = quickhull(work, n, d)
+        if status != UNCLEAR or route >= WIDE_ROUTE - 1:
+            return status, route
+        route += 1
+
+
+@inlined
+def _count(work: Workspace, n: int, d: int, summary: Ints) -> int:
+    """Number the true vertices in the order of the input, and count what is to be written."""
+    state, points = work.state[0], work.points
+    for point in range(n):
+        points[point].degree = 0
+    for facet in range(state.slots):
+        if work.facets[facet].side != REMOVED:
+            for corner in items(work, work.corners[facet]):
+                points[corner].degree += 1
+    if state.merged and drop_inner_corners(work, n, d) == FULL:
+        return FULL
+    vertices = members = 0
+    for point in range(n):
+        points[point].rank = vertices
+        vertices += points[point].degree > 0
+        members += points[point].degree
+    summary[VERTICES], summary[PLANES] = vertices, state.slots - state.free
+    summary[MEMBERS] = members
+    return DONE
+
+
+@inlined
+def _write(work: Workspace, cloud: Floats, out: Output, size: float, flat: float, d: int) -> None:
+    p, points, poles = cloud.shape[1], work.points, numbers(work.planes)
+    vertices, row, member = out.vertices[out.used[VERTICES] :], out.used[PLANES], out.used[MEMBERS]
+    for point in range(len(cloud)):  # A point that is no vertex is overwritten by the next.
+        assign(vertices[points[point].rank], cloud[point], p)
+    for axis in range(d):
+        work.heights[axis] = 1.0 / work.heights[axis]
+    for facet in range(work.state[0].slots):
+        if work.facets[facet].side == REMOVED:
+            continue
+        corners, plane, first = items(work, work.corners[facet]), out.planes[row], member
+        for corner in corners:
+            out.members[member] = points[corner].rank
+            member += points[corner].degree > 0
+        out.sizes[row] = member - first
+        for c in range(p):
+            total = 0.0
+            for axis in range(d):
+                total += narrow(poles[facet, axis]) * work.heights[axis] * work.basis[axis, c]
+            plane[c] = total
+        depth = size / write_plane(plane, cloud[corners[0]], 2.0 * flat, p)
+        plane[p + 1] += 4.0 * work.state[0].blur * depth
+        row += 1
+
+
+@inlined
+def _hull(work: Workspace, cloud: Floats, out: Output, summary: Ints, wide: bool) -> int:
+    n, p = cloud.shape
+    if n > len(work.points):
+        return FULL
+    valid = True
+    for point in range(n):
+        for c in range(p):
+            valid &= abs(cloud[point, c]) <= MAX_COORDINATE
+    if not valid:
+        return BAD_COORDINATE
+    size, magnitude = extent(cloud, p)
+    flat = tolerance(size, magnitude)
+    d = fit_frame(work, cloud, p, size, flat) if n else -1
+    clear(summary, len(summary))
+    summary[DIM], summary[VERTICES] = d, d + 1
+    if d > 0:
+        # Rounding looms larger across a thin set, but must not cost it a share of its length.
+        noise = ROUNDING * magnitude / size
+        noise = max(noise, min(noise / work.heights[d - 1], COPLANAR_COARSE))
+        status, summary[ROUTE] = _build(work, n, d, noise, wide)
+        if status == DONE:
+            status = _count(work, n, d, summary)
+        if status != DONE:
+            return status
+
+    facets = summary[PLANES]
+    summary[PLANES] += 2 if d < 0 else 2 * (p - d)
+    rooms = len(out.vertices), len(out.planes), len(out.members)
+    for column in range(3):
+        if out.used[column] + summary[column] >= rooms[column]:
+            return FULL
+    if d > 0:
+        _write(work, cloud, out, size, flat, d)
+    elif d == 0:
+        assign(out.vertices[out.used[VERTICES]], cloud[0], p)
+    if d < p:
+        row, through = out.used[PLANES] + facets, out.vertices[out.used[VERTICES]]
+        write_equalities(out.planes[row:], work.basis, through, 2.0 * flat, d, p)
+        clear(out.sizes[row:], summary[PLANES] - facets)
+    for column in range(3):
+        out.used[column] += summary[column]
+    return DONE
+
+
+@loop
+def hull_clouds(
+    points: Floats, offsets: Ints, work: Workspace, out: Output, summaries: Ints, wide: bool
+) -> tuple[int, int]:
+    """Returns how many sets were finished, and the status of the next.
+
+    A set that no tolerance settles is left with no rows and `WIDE_ROUTE` as its route.
+    """
+    clear(out.used, 3)
+    for k in range(len(summaries)):
+        status = _hull(work, points[offsets[k] : offsets[k + 1]], out, summaries[k], wide)
+        if status == UNCLEAR and not wide:
+            clear(summaries[k], ROUTE)
+            summaries[k, ROUTE] = WIDE_ROUTE
+        elif status != DONE:
+            return k, status
+    return len(summaries), DONE

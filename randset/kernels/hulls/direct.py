@@ -1,0 +1,107 @@
+"""Sets whose facets are known without a search: boxes, and moved and scaled copies."""
+
+import math
+from typing import Any
+
+from randset.kernels.compiler import loop
+from randset.kernels.vectors import assign, clear, dot, extent, run, tolerance
+from randset.tolerances import ROUNDING
+from randset.types import Bools, Floats, Ints
+
+
+@loop
+def write_boxes(
+    lower: Floats, upper: Floats, vertices: Floats, planes: Floats, sizes: Any, members: Any
+) -> None:
+    """Corners come in Gray-code order, which is counter-clockwise in the plane."""
+    p = lower.shape[1]
+    vertex = row = member = 0
+    for k in range(len(lower)):
+        dim, size, magnitude = 0, 0.0, 0.0
+        for c in range(p):
+            dim += upper[k, c] > lower[k, c]
+            size = max(size, upper[k, c] - lower[k, c])
+            magnitude = max(magnitude, upper[k, c], -lower[k, c])
+        corners, bit, equality = 1 << dim, 0, row + 2 * dim
+        for c in range(p):
+            spans = upper[k, c] > lower[k, c]
+            for side in range(2):
+                at = (row + 2 * bit if spans else equality) + side
+                end, sign = (upper[k, c], 1.0) if side else (lower[k, c], -1.0)
+                clear(planes[at], p)
+                planes[at, c], planes[at, p] = sign, sign * end
+                planes[at, p + 1] = 2.0 * tolerance(size, magnitude)
+                sizes[at] = corners // 2 if spans else 0
+                for corner in range(corners):
+                    if not spans or ((corner ^ (corner >> 1)) >> bit) & 1 == side:
+                        vertices[vertex + corner, c] = end
+                        if spans:
+                            members[member] = corner
+                            member += 1
+            bit += spans
+            equality += 0 if spans else 2
+        vertex, row = vertex + corners, row + 2 * p
+
+
+@loop
+def move_sets(
+    vertices: Floats,
+    offsets: Ints,
+    planes: Floats,
+    plane_offsets: Ints,
+    sizes: Any,
+    scales: Floats,
+    shifts: Floats,
+    intact: Bools,
+) -> None:
+    """Scale and shift in place. A set is not `intact` if rounding may have changed its shape."""
+    p = vertices.shape[1]
+    for k in range(len(intact)):
+        corners, scale, shift = vertices[offsets[k] : offsets[k + 1]], scales[k], shifts[k]
+        intact[k] = True
+        if not len(corners):
+            continue
+        for i in range(len(corners)):
+            for c in range(p):
+                corners[i, c] = corners[i, c] * scale + shift[c]
+        size, magnitude = extent(corners, p)
+        for row in range(plane_offsets[k], plane_offsets[k + 1]):
+            plane = planes[row]
+            for c in range(p):
+                plane[c] = plane[c] * math.copysign(1.0, scale) + 0.0
+            plane[p] = plane[p] * abs(scale) + dot(plane, shift, p)
+            plane[p + 1] = plane[p + 1] * abs(scale) + ROUNDING * magnitude
+            if sizes[row]:
+                depth, i = 0.0, 0
+                while depth <= 1e6 * plane[p + 1] and i < len(corners):
+                    depth = plane[p] - dot(plane, corners[i], p)
+                    i += 1
+                intact[k] &= depth > 1e6 * plane[p + 1] and size > 0.0
+
+
+@loop
+def add_vertices(
+    left: Floats, left_offsets: Ints, right: Floats, right_offsets: Ints, out: Floats, offsets: Ints
+) -> None:
+    """Every vertex of one set plus every vertex of the other, for each pair of sets."""
+    p = out.shape[1]
+    used = offsets[0] = 0
+    for k in range(len(offsets) - 1):
+        left_start, left_stop = run(left_offsets, k)
+        right_start, right_stop = run(right_offsets, k)
+        for i in range(left_start, left_stop):
+            for j in range(right_start, right_stop):
+                for c in range(p):
+                    out[used, c] = left[i, c] + right[j, c]
+                used += 1
+        offsets[k + 1] = used
+
+
+@loop
+def gather_runs(source: Any, offsets: Ints, indices: Ints, target: Any) -> None:
+    """Copy the chosen runs of a flat array one after another."""
+    used = 0
+    for index in indices:
+        count = offsets[index + 1] - offsets[index]
+        assign(target[used:], source[offsets[index] :], count)
+        used += count

@@ -1,0 +1,92 @@
+"""Coordinates in which any cloud is round: flat, thin, far and huge sets become ordinary ones.
+
+Pivoted Gram-Schmidt picks a large simplex among the points. Each axis is then divided by the
+simplex's height along it, and the simplex's centroid becomes the origin.
+"""
+
+import math
+
+from randset.kernels.compiler import inlined, step
+from randset.kernels.hulls.workspace import Workspace
+from randset.kernels.vectors import add_multiple, clear, extend_basis, rescale
+from randset.kernels.wide import narrow, numbers
+from randset.types import Floats
+
+
+@inlined
+def _longest(residuals: Floats, n: int, p: int) -> tuple[int, float]:
+    squares = residuals[p]
+    clear(squares, n)
+    for c in range(p):
+        for i in range(n):
+            squares[i] += residuals[c, i] * residuals[c, i]
+    best, largest = 0, 0.0
+    for i in range(n):
+        best = i if squares[i] > largest else best
+        largest = max(largest, squares[i])
+    return best, math.sqrt(largest)
+
+
+@step
+def fit_frame(work: Workspace, points: Floats, p: int, size: float, flat: float) -> int:
+    """Fill in the basis, heights (as shares of `size`), pivots and coordinates.
+
+    Returns the affine dimension, counting heights up to `flat` as none.
+    """
+    n, residuals, basis = len(points), work.residuals, work.basis
+    coordinates = numbers(work.coordinates)
+    work.pivots[0] = origin = 0
+    if size <= flat:
+        return 0
+    for _ in range(2):  # The point furthest from any other is a vertex.
+        work.pivots[0] = origin
+        for c in range(p):
+            for i in range(n):
+                residuals[c, i] = (points[i, c] - points[origin, c]) * (1.0 / size)
+        origin, height = _longest(residuals, n, p)
+    pivot, dim, along = origin, 0, residuals[p]
+    while height * size > flat:
+        for c in range(p):
+            basis[dim, c] = residuals[c, pivot]
+        extend_basis(basis, dim, p)
+        clear(along, n)
+        for c in range(p):
+            add_multiple(along, basis[dim, c], residuals[c], n)
+        for i in range(n):
+            coordinates[i, dim] = along[i] * (1.0 / height)
+        work.heights[dim], work.pivots[dim + 1] = height, pivot
+        dim += 1
+        if dim == p:
+            break
+        for c in range(p):
+            add_multiple(residuals[c], -basis[dim - 1, c], along, n)
+        pivot, height = _longest(residuals, n, p)
+
+    centroid = basis[p]
+    clear(centroid, dim)
+    for corner in range(1, dim + 1):
+        for c in range(dim):
+            if c >= corner:  # The simplex is triangular by construction, but for rounding.
+                coordinates[work.pivots[corner], c] = 0.0
+            centroid[c] += narrow(coordinates[work.pivots[corner], c])
+    rescale(centroid, 1.0 / (dim + 1), dim)
+    for i in range(n):
+        for c in range(dim):
+            coordinates[i, c] -= centroid[c]
+    return dim
+
+
+@step
+def complete_basis(basis: Floats, dim: int, p: int) -> None:
+    """Extend `dim` orthonormal rows to `p`, each time by the axis furthest from their span."""
+    for row in range(dim, p):
+        best, least = 0, math.inf
+        for axis in range(p):
+            inside = 0.0
+            for known in range(row):
+                inside += basis[known, axis] ** 2
+            if inside < least:
+                best, least = axis, inside
+        clear(basis[row], p)
+        basis[row, best] = 1.0
+        extend_basis(basis, row, p)

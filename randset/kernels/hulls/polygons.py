@@ -1,0 +1,217 @@
+"""Sets in the plane, whose vertices in counter-clockwise order say all there is to say."""
+
+import math
+
+from randset.kernels.compiler import inlined, loop, step
+from randset.kernels.hulls.batch import write_equalities, write_plane
+from randset.kernels.vectors import extent, normalise, run, subtract, tolerance
+from randset.tolerances import COPLANAR_FINE, MAX_COORDINATE, ROUNDING
+from randset.types import Floats, Ints
+
+
+@inlined
+def _keep_outside(
+    source: Floats, target: Floats, ax: float, ay: float, bx: float, by: float, slack: float
+) -> tuple[int, int, float]:
+    """Copy the points more than `slack` to the right of a -> b.
+
+    Returns their number, the place of the furthest, and roughly its distance.
+    """
+    dx, dy = bx - ax, by - ay
+    length = max(abs(dx), abs(dy))
+    least = reach = slack * length
+    count = furthest = 0
+    for i in range(len(source)):
+        x, y = source[i, 0], source[i, 1]
+        area = (x - ax) * dy - (y - ay) * dx
+        target[count, 0], target[count, 1] = x, y
+        furthest = count if area > reach else furthest
+        reach = max(reach, area)
+        count += area > least
+    return count, furthest, reach / length
+
+
+@inlined
+def _is_redundant(ring: Floats, before: int, at: int, after: int, slack: float) -> bool:
+    ux, uy = ring[at, 0] - ring[before, 0], ring[at, 1] - ring[before, 1]
+    vx, vy = ring[after, 0] - ring[at, 0], ring[after, 1] - ring[at, 1]
+    straight = ux * vy - uy * vx <= slack * max(abs(ux + vx), abs(uy + vy))
+    return bool(straight and ux * vx + uy * vy > 0.0)
+
+
+@step
+def _polygon(cloud: Floats, ring: Floats, scratch: Floats, stack: Ints) -> int:
+    """Quickhull. Returns the number of vertices written to `ring`, or -1 for a bad coordinate."""
+    n = len(cloud)
+    if n == 0:
+        return 0
+    left = right = bottom = top = 0
+    x0 = x1 = cloud[0, 0]
+    y0 = y1 = cloud[0, 1]
+    valid = True
+    for i in range(n):
+        x, y = cloud[i, 0], cloud[i, 1]
+        valid &= (abs(x) <= MAX_COORDINATE) & (abs(y) <= MAX_COORDINATE)
+        left, right = i if x < x0 else left, i if x > x1 else right
+        bottom, top = i if y < y0 else bottom, i if y > y1 else top
+        x0, x1, y0, y1 = min(x0, x), max(x1, x), min(y0, y), max(y1, y)
+    if not valid:
+        return -1
+    size, magnitude = max(x1 - x0, y1 - y0), max(x1, y1, -x0, -y0)
+    flat, slack = tolerance(size, magnitude), ROUNDING * magnitude
+    first, second = (left, right) if x1 - x0 >= y1 - y0 else (bottom, top)
+    ax, ay, bx, by = cloud[first, 0], cloud[first, 1], cloud[second, 0], cloud[second, 1]
+    ring[0, 0], ring[0, 1], ring[1, 0], ring[1, 1] = ax, ay, bx, by
+    if size <= flat:
+        return 1
+
+    # A task is the next vertex, then the start, count and furthest of the points outside the edge
+    # that leads to it. Its points follow its vertex in the scratch rows.
+    scratch[0, 0], scratch[0, 1] = ax, ay
+    count, furthest, back = _keep_outside(cloud, scratch[1:], bx, by, ax, ay, slack)
+    stack[0, 0], stack[0, 1], stack[0, 2] = 0, count, furthest
+    at = count + 1
+    scratch[at, 0], scratch[at, 1] = bx, by
+    count, furthest, ahead = _keep_outside(cloud, scratch[at + 1 :], ax, ay, bx, by, slack)
+    if max(back, ahead) <= flat:
+        return 2
+    slack += COPLANAR_FINE * max(back, ahead)
+    depth = vertices = 1
+    while True:
+        bx, by = scratch[at, 0], scratch[at, 1]
+        if count > 1:
+            outside = scratch[at + 1 : at + 1 + count]
+            cx, cy = outside[furthest, 0], outside[furthest, 1]
+            spare = scratch[at + 1 + count :]
+            near, nearest, _ = _keep_outside(outside, spare, ax, ay, cx, cy, slack)
+            count, furthest, _ = _keep_outside(outside, outside, cx, cy, bx, by, slack)
+            stack[depth, 0], stack[depth, 1], stack[depth, 2] = at, count, furthest
+            depth += 1
+            at += count + 1
+            scratch[at, 0], scratch[at, 1] = cx, cy
+            for i in range(near):
+                scratch[at + 1 + i, 0], scratch[at + 1 + i, 1] = spare[i, 0], spare[i, 1]
+            count, furthest = near, nearest
+            continue
+        ring[vertices, 0], ring[vertices, 1] = scratch[at + 1, 0], scratch[at + 1, 1]
+        vertices += count
+        ring[vertices, 0], ring[vertices, 1] = ax, ay = bx, by
+        if depth == 0:
+            break
+        vertices += 1
+        depth -= 1
+        at, count, furthest = stack[depth, 0], stack[depth, 1], stack[depth, 2]
+
+    # A tie for the furthest point may have picked one inside an edge.
+    kept = 1
+    for i in range(1, vertices):
+        if not _is_redundant(ring, kept - 1, i, i + 1, slack):
+            ring[kept, 0], ring[kept, 1] = ring[i, 0], ring[i, 1]
+            kept += 1
+    if kept > 3 and _is_redundant(ring, kept - 1, 0, 1, slack):
+        kept -= 1
+        ring[0, 0], ring[0, 1] = ring[kept, 0], ring[kept, 1]
+    return kept
+
+
+@loop
+def hull_polygons(
+    points: Floats, offsets: Ints, vertices: Floats, counts: Ints, scratch: Floats, stack: Ints
+) -> int:
+    """Write the rings one after another. Returns their total length, or -1 for a bad coordinate."""
+    used = 0
+    for k in range(len(counts)):
+        count = _polygon(points[offsets[k] : offsets[k + 1]], vertices[used:], scratch, stack)
+        if count < 0:
+            return -1
+        counts[k] = count
+        used += count
+    return used
+
+
+@inlined
+def _lowest(ring: Floats) -> int:
+    best = 0
+    for i in range(1, len(ring)):
+        x, least = ring[i, 0], ring[best, 0]
+        best = i if (x < least) | ((x == least) & (ring[i, 1] < ring[best, 1])) else best
+    return best
+
+
+@loop
+def merge_edges(
+    left: Floats, left_offsets: Ints, right: Floats, right_offsets: Ints, out: Floats, offsets: Ints
+) -> None:
+    """Points whose hulls are the Minkowski sums: walk both rings, edge by edge in order of angle."""
+    used = offsets[0] = 0
+    for k in range(len(offsets) - 1):
+        start, stop = run(left_offsets, k)
+        a = left[start:stop]
+        start, stop = run(right_offsets, k)
+        b = right[start:stop]
+        n, m = len(a), len(b)
+        if n and m:
+            i, j = _lowest(a), _lowest(b)
+            while n + m:
+                out[used, 0], out[used, 1] = a[i, 0] + b[j, 0], a[i, 1] + b[j, 1]
+                used += 1
+                i1, j1 = i + 1 if i + 1 < len(a) else 0, j + 1 if j + 1 < len(b) else 0
+                ux, uy = a[i1, 0] - a[i, 0], a[i1, 1] - a[i, 1]
+                vx, vy = b[j1, 0] - b[j, 0], b[j1, 1] - b[j, 1]
+                u_out = (ux > 0.0) | ((ux == 0.0) & (uy > 0.0))
+                v_out = (vx > 0.0) | ((vx == 0.0) & (vy > 0.0))
+                turn = ux * vy - uy * vx
+                first = turn >= 0.0 if u_out == v_out else u_out
+                advance = (m == 0) | ((n > 0) & first)
+                i, j = i1 if advance else i, j if advance else j1
+                n, m = n - advance, m - (not advance)
+        offsets[k + 1] = used
+
+
+@loop
+def polygon_planes(vertices: Floats, offsets: Ints, planes: Floats, basis: Floats) -> None:
+    """The rows that `hull_clouds` would write for each ring."""
+    row = 0
+    for k in range(len(offsets) - 1):
+        ring = vertices[offsets[k] : offsets[k + 1]]
+        n = len(ring)
+        size, magnitude = extent(ring, 2)
+        slack = 2.0 * tolerance(size, magnitude)
+        for i in range(n if n > 1 else 0):
+            after = i + 1 if i + 1 < n else 0
+            dx, dy = (ring[i, 0] - ring[after, 0]) / size, (ring[i, 1] - ring[after, 1]) / size
+            planes[row, 0], planes[row, 1] = (dx, dy) if n == 2 else (-dy, dx)
+            write_plane(planes[row], ring[i], slack, 2)
+            row += 1
+        if n == 2:
+            subtract(basis[0], ring[1], ring[0], 2)
+            normalise(basis[0], 2)
+        if n < 3:
+            write_equalities(planes[row:], basis, ring[0] if n else basis[0], slack, n - 1, 2)
+            row += 4 if n == 1 else 2
+
+
+@loop
+def measure_polygons(vertices: Floats, offsets: Ints, measures: Floats, centroids: Floats) -> None:
+    for k in range(len(measures)):
+        ring = vertices[offsets[k] : offsets[k + 1]]
+        n = len(ring)
+        if n == 0:
+            measures[k], centroids[k, 0], centroids[k, 1] = 0.0, math.nan, math.nan
+            continue
+        ux, uy = ring[n - 1, 0] - ring[0, 0], ring[n - 1, 1] - ring[0, 1]
+        if n < 3:
+            measures[k], x, y = math.hypot(ux, uy) if n == 2 else 1.0, ux / 2.0, uy / 2.0
+        else:
+            shrink = 1.0 / (abs(ux) + abs(uy))  # Cubes of lengths could overflow.
+            area = x = y = 0.0
+            for i in range(n - 2, 0, -1):
+                vx, vy = ring[i, 0] - ring[0, 0], ring[i, 1] - ring[0, 1]
+                piece = vx * uy - vy * ux
+                area += piece
+                x += piece * shrink * ((ux + vx) * shrink)
+                y += piece * shrink * ((uy + vy) * shrink)
+                ux, uy = vx, vy
+            weight = 3.0 * (area * shrink) * shrink
+            measures[k], x, y = area / 2.0, x / weight, y / weight
+        centroids[k, 0], centroids[k, 1] = ring[0, 0] + x, ring[0, 1] + y

@@ -1,0 +1,222 @@
+"""Quickhull whose facets need not be simplices.
+
+A facet is stored as its pole: ``plane · point = 1``. A new facet's pole lies between those of the
+two facets on its horizon ridge, as in the double description method. It costs O(d), and its error
+at the facet's corners does not grow from one generation to the next.
+
+A point in a facet's plane joins that facet. One that is neither in the plane nor clearly off it
+stops the run with `UNCLEAR`, and so does a surface that fails to close.
+"""
+
+from typing import Any
+
+from randset.kernels.compiler import inlined, step
+from randset.kernels.hulls.linking import link_cone
+from randset.kernels.hulls.workspace import (
+    COPLANAR,
+    HIDDEN,
+    REMOVED,
+    VISIBLE,
+    Workspace,
+    append,
+    fresh_mark,
+    items,
+    new_facet,
+    pop_pending,
+    push_pending,
+)
+from randset.kernels.status import DONE, FULL, TOO_LARGE, UNCLEAR
+from randset.kernels.vectors import add_multiple, clear, dot, rescale, scramble, subtract
+from randset.kernels.wide import narrow, numbers
+from randset.tolerances import MAX_FACETS, MAX_MERGING_WORK
+
+
+@inlined
+def _excess(work: Workspace, facet: int, point: int, d: int) -> Any:
+    return dot(numbers(work.planes)[facet], numbers(work.coordinates)[point], d) - 1.0
+
+
+@inlined
+def _assign(work: Workspace, point: int, cone: int, d: int) -> None:
+    """List a point under the facet of the cone that it is furthest outside, if there is one."""
+    best, reach = 0, -1.0
+    for i in range(cone):
+        excess = narrow(_excess(work, work.cone[i], point, d))
+        best = i if excess > reach else best
+        reach = max(reach, excess)
+    state = work.state[0]
+    if reach <= state.outside:
+        state.blur = max(state.blur, reach)
+        return
+    facet = work.facets[work.cone[best]]
+    if reach > facet.reach:
+        work.points[point].following = facet.furthest
+        facet.furthest, facet.reach = point, reach
+    else:
+        work.points[point].following = work.points[facet.furthest].following
+        work.points[facet.furthest].following = point
+
+
+@inlined
+def _queue_cone(work: Workspace, cone: int) -> int:
+    for i in range(cone):
+        if work.facets[work.cone[i]].furthest >= 0 and not push_pending(work, work.cone[i]):
+            return FULL
+    return DONE
+
+
+@inlined
+def _start_simplex(work: Workspace, n: int, d: int) -> int:
+    state, planes, coordinates = work.state[0], numbers(work.planes), numbers(work.coordinates)
+    state.slots = state.free = state.pool = state.pending = state.round = state.work = 0
+    state.blur, state.merged = 0.0, False
+    pivots, mark = work.pivots, fresh_mark(work)
+    for facet in range(d + 1):
+        work.cone[facet] = new_facet(work, d + 1, d)
+        work.points[pivots[facet]].key = scramble(pivots[facet])
+        work.points[pivots[facet]].mark = mark
+        for other in range(d + 1):
+            if other != facet:
+                append(work, work.corners[facet], pivots[other])
+                append(work, work.neighbours[facet], other)
+
+    # The poles are -(d + 1) times the gradients of the barycentric coordinates.
+    clear(planes[0], d)
+    for corner in range(1, d + 1):
+        clear(planes[corner], d)
+        for c in range(corner - 1, d):
+            edge = planes[d + 1]
+            subtract(edge, coordinates[pivots[c + 1]], coordinates[pivots[0]], d)
+            wanted = 1.0 if c == corner - 1 else 0.0
+            planes[corner, c] = (wanted - dot(planes[corner], edge, c)) / edge[c]
+        rescale(planes[corner], -(d + 1.0), d)
+        add_multiple(planes[0], -1.0, planes[corner], d)
+
+    for point in range(n):
+        if work.points[point].mark != mark:
+            _assign(work, point, d + 1, d)
+    return _queue_cone(work, d + 1)
+
+
+@inlined
+def _classify(work: Workspace, facet: int, apex: int, d: int) -> int:
+    """Record and return the side of the facet that the apex is on, or -1 if it is unclear."""
+    state, record = work.state[0], work.facets[facet]
+    numbers(work.excess)[facet] = exact = _excess(work, facet, apex, d)
+    excess = narrow(exact)
+    record.seen, record.side = state.round, VISIBLE if excess > 0.0 else HIDDEN
+    if abs(excess) <= state.clear:
+        if abs(excess) > state.coplanar:
+            return -1
+        record.side, state.merged, state.blur = COPLANAR, True, max(state.blur, abs(excess))
+    return int(record.side)
+
+
+@inlined
+def _raise_facet(work: Workspace, visible: int, hidden: int, apex: int, mark: int, d: int) -> int:
+    """The facet through the apex and the ridge of two facets. The first one's corners are marked."""
+    room = min(work.corners[visible].count, work.corners[hidden].count) + 1
+    facet = new_facet(work, room, d)
+    if facet < 0:
+        return facet
+    pool, start, count = work.pool, work.corners[facet].start, 0
+    for corner in items(work, work.corners[hidden]):
+        pool[start + count] = corner
+        count += work.points[corner].mark == mark
+    pool[start + count] = apex
+    work.corners[facet].count = count + 1
+
+    planes, excess = numbers(work.planes), numbers(work.excess)
+    share = excess[hidden] / (excess[hidden] - excess[visible])
+    for c in range(d):
+        planes[facet, c] = planes[hidden, c] + share * (planes[visible, c] - planes[hidden, c])
+
+    pool[work.neighbours[facet].start], work.neighbours[facet].count = hidden, 1
+    around = items(work, work.neighbours[hidden])
+    for i in range(len(around)):
+        around[i] = facet if around[i] == visible else around[i]
+    return facet
+
+
+@inlined
+def _stretch_facet(work: Workspace, facet: int, apex: int, d: int) -> int:
+    """Add the apex to a facet whose plane holds it. Links within the cone are made afresh later."""
+    around, kept = items(work, work.neighbours[facet]), 0
+    for other in around:
+        # Every facet through the apex borders a visible one, so the search has met them all.
+        unseen = work.facets[other].seen != work.state[0].round
+        if unseen and _classify(work, other, apex, d) != HIDDEN:
+            return UNCLEAR
+        around[kept] = other
+        kept += work.facets[other].side == HIDDEN
+    work.neighbours[facet].count = kept
+    return DONE if append(work, work.corners[facet], apex) else FULL
+
+
+@inlined
+def _add_furthest(work: Workspace, seed: int, d: int) -> int:
+    state, facets = work.state[0], work.facets
+    apex = facets[seed].furthest
+    facets[seed].furthest = work.points[apex].following
+    work.points[apex].key = scramble(apex)
+    state.round += 1
+    if _classify(work, seed, apex, d) != VISIBLE:
+        return UNCLEAR
+
+    work.visible[0] = seed
+    visible, searched, cone = 1, 0, 0
+    while searched < visible:
+        facet, mark = work.visible[searched], fresh_mark(work)
+        searched += 1
+        for corner in items(work, work.corners[facet]):
+            work.points[corner].mark = mark
+        for other in items(work, work.neighbours[facet]):
+            if facets[other].seen != state.round:
+                side = _classify(work, other, apex, d)
+                if side < 0:
+                    return UNCLEAR
+                work.visible[visible], work.cone[cone] = other, other
+                visible += side == VISIBLE
+                cone += side == COPLANAR
+            if facets[other].side == HIDDEN:
+                raised = _raise_facet(work, facet, other, apex, mark, d)
+                if raised < 0:
+                    return FULL
+                work.cone[cone] = raised
+                cone += 1
+
+    if state.merged:
+        for facet in work.cone[:cone]:
+            if facets[facet].side == COPLANAR:
+                status = _stretch_facet(work, facet, apex, d)
+                if status != DONE:
+                    return status
+    status = link_cone(work, cone, d)
+    if status != DONE:
+        return status
+
+    for facet in work.visible[:visible]:
+        point = facets[facet].furthest
+        while point >= 0:
+            following = work.points[point].following
+            _assign(work, point, cone, d)
+            point = following
+        facets[facet].side, facets[facet].furthest = REMOVED, -1
+        work.free[state.free] = facet
+        state.free += 1
+    return _queue_cone(work, cone)
+
+
+@step
+def quickhull(work: Workspace, n: int, d: int) -> int:
+    """Build the hull of the `n` points of a fitted frame, under the state's tolerances."""
+    state = work.state[0]
+    status = _start_simplex(work, n, d)
+    while status == DONE:
+        seed = pop_pending(work)
+        if seed < 0:
+            break
+        status = _add_furthest(work, seed, d)
+        if state.slots > MAX_FACETS + 2 * n or state.work > MAX_MERGING_WORK:
+            return TOO_LARGE
+    return status

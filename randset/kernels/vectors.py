@@ -1,0 +1,117 @@
+"""Small pieces of linear algebra, in either precision. Each takes the length `p` it works on."""
+
+import math
+from typing import Any
+
+from randset.kernels.compiler import inlined, step
+from randset.kernels.wide import like, narrow
+from randset.tolerances import ROUNDING, THICKNESS
+from randset.types import Floats, Ints
+
+
+@inlined
+def run(offsets: Ints, index: int) -> tuple[int, int]:
+    """The rows of set `index`. A batch of one set stands for that set at every index."""
+    index = index if len(offsets) > 2 else 0
+    return offsets[index], offsets[index + 1]
+
+
+@inlined
+def dot(left: Any, right: Any, p: int) -> Any:
+    total = like(left, 0.0)
+    for c in range(p):
+        total += left[c] * right[c]
+    return total
+
+
+@inlined
+def assign(target: Any, source: Any, p: int) -> None:
+    for c in range(p):
+        target[c] = source[c]
+
+
+@inlined
+def clear(target: Any, p: int) -> None:
+    for c in range(p):
+        target[c] = 0
+
+
+@inlined
+def subtract(target: Any, left: Any, right: Any, p: int) -> None:
+    for c in range(p):
+        target[c] = left[c] - right[c]
+
+
+@inlined
+def add_multiple(target: Any, factor: Any, source: Any, p: int) -> None:
+    for c in range(p):
+        target[c] += factor * source[c]
+
+
+@inlined
+def rescale(target: Any, factor: Any, p: int) -> None:
+    for c in range(p):
+        target[c] *= factor
+
+
+@inlined
+def normalise(vector: Any, p: int) -> Any:
+    """Scale to unit length, unless zero, and return the length it had."""
+    length = math.sqrt(dot(vector, vector, p))
+    if narrow(length) > 0.0:
+        rescale(vector, 1.0 / length, p)
+    return length
+
+
+@inlined
+def reject(vector: Any, basis: Any, count: int, p: int) -> None:
+    """Remove the parts along the first `count` rows of an orthonormal basis."""
+    for row in range(count):
+        add_multiple(vector, -dot(vector, basis[row], p), basis[row], p)
+
+
+@step
+def extend_basis(basis: Floats, count: int, p: int) -> float:
+    """Make row `count` orthonormal to those before it. Returns its distance from their span."""
+    vector = basis[count]
+    # What one pass leaves of a vector near the span is mostly rounding, so there are two.
+    for _ in range(2):
+        reject(vector, basis, count, p)
+    return float(normalise(vector, p))
+
+
+@inlined
+def tolerance(size: float, magnitude: float) -> float:
+    """The distance that rounding can explain, for a set of this size and largest coordinate."""
+    return THICKNESS * size + ROUNDING * magnitude
+
+
+@inlined
+def extent(points: Floats, p: int) -> tuple[float, float]:
+    """The longest side of the bounding box, and the largest absolute coordinate."""
+    size = magnitude = 0.0
+    for c in range(p):
+        low, high = math.inf, -math.inf
+        for i in range(len(points)):
+            low, high = min(low, points[i, c]), max(high, points[i, c])
+        size, magnitude = max(size, high - low), max(magnitude, high, -low)
+    return size, magnitude
+
+
+@inlined
+def mean(target: Floats, points: Floats, p: int) -> None:
+    """The mean of the points, summed from the first so that a far set keeps its digits."""
+    for c in range(p):
+        total = 0.0
+        for i in range(len(points)):
+            total += points[i, c] - points[0, c]
+        target[c] = points[0, c] + total / len(points)
+
+
+@inlined
+def scramble(index: int) -> int:
+    """A random-looking 64-bit key (SplitMix64's finaliser). Keys add, to name sets of indices."""
+    key = (index + 1) * -0x61C8864680B583EB
+    key = (key ^ ((key >> 30) & 0x3FFFFFFFF)) * -0x40A7B892E31B1A47
+    key = (key ^ ((key >> 27) & 0x1FFFFFFFFF)) * -0x6B2FB644ECCEEE15
+    return key ^ ((key >> 31) & 0x1FFFFFFFF)
