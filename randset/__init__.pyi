@@ -18,6 +18,8 @@ from .files.tables import read_table as read_table
 from .files.trimesh_io import from_trimesh as from_trimesh
 from .files.writers import write_csv as write_csv
 from .kernels.compiler import kernel as kernel
+from .polytope import Polytope as Polytope
+from .polytope import PolytopeArray as PolytopeArray
 from .random.aumann import aumann_expectation as aumann_expectation
 from .random.chunks import map_chunks as map_chunks
 from .random.chunks import run_chunks as run_chunks
