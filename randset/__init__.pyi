@@ -3,6 +3,14 @@ from .approximation import approximate as approximate
 from .approximation import approximate_ball as approximate_ball
 from .approximation import approximate_ellipsoid as approximate_ellipsoid
 from .atomic import atomic_write as atomic_write
+from .constructors import as_array as as_array
+from .constructors import box as box
+from .constructors import concatenate as concatenate
+from .constructors import empty as empty
+from .constructors import from_halfspaces as from_halfspaces
+from .constructors import from_ragged as from_ragged
+from .constructors import hull as hull
+from .constructors import zonotope as zonotope
 from .description import Description as Description
 from .description import describe as describe
 from .errors import LimitError as LimitError
