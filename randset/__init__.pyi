@@ -54,3 +54,7 @@ from .random.sets import RandomSet as RandomSet
 from .random.vorobev import VorobevSet as VorobevSet
 from .random.vorobev import vorobev_expectation as vorobev_expectation
 from .random.vorobev import vorobev_quantile as vorobev_quantile
+from .relations import gauge as gauge
+from .relations import hausdorff as hausdorff
+from .relations import inside_pairs as inside_pairs
+from .relations import meeting_pairs as meeting_pairs
