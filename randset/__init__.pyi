@@ -25,6 +25,13 @@ from .files.tables import SetTable as SetTable
 from .files.tables import read_table as read_table
 from .files.trimesh_io import from_trimesh as from_trimesh
 from .files.writers import write_csv as write_csv
+from .integrals import Integral as Integral
+from .integrals import RadialMoments as RadialMoments
+from .integrals import SurfaceIntegrals as SurfaceIntegrals
+from .integrals import integrate as integrate
+from .integrals import radial_moments as radial_moments
+from .integrals import squared_norm_range as squared_norm_range
+from .integrals import surface_integrals as surface_integrals
 from .kernels.compiler import kernel as kernel
 from .polytope import Polytope as Polytope
 from .polytope import PolytopeArray as PolytopeArray
