@@ -28,6 +28,7 @@ class _Layout:
     width: int
     header_row: int
     body_start: int
+    has_body: bool
 
     @property
     def usual_mark(self) -> str:
@@ -37,6 +38,8 @@ class _Layout:
 def read_delimited(path: Path, request: Request) -> Cells:
     """The wanted columns of a delimited text file, without its empty rows."""
     layout = _find_layout(path, request)
+    if not layout.has_body:
+        return Cells(dict.fromkeys(layout.positions, pa.chunked_array([], pa.string())), range(0))
     cells = _read_as_numbers(path, layout, request) or _read_as_typed(path, layout)
     text = {name: unprotect(cells.columns[name]) for name in request.text if name in cells.columns}
     return Cells(cells.columns | text, cells.rows, layout.usual_mark)
@@ -56,11 +59,12 @@ def _possible_headers(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
 
 def _find_layout(path: Path, request: Request) -> _Layout:
     with pa.input_stream(path) as stream:
-        head = stream.read(_HEAD_BYTES).splitlines(keepends=True)[:_HEAD_LINES]
-    lines = [line.decode("utf-8-sig", errors="replace") for line in head]
+        head = stream.read(_HEAD_BYTES).splitlines(keepends=True)
+    lines = [line.decode("utf-8-sig", errors="replace") for line in head[:_HEAD_LINES]]
     if not any(map(str.strip, lines)):
         raise ValueError("the file is empty")
-    index, delimiter, header = min(
+    complete = (found for found in _possible_headers(lines) if not request.missing_from(found[2]))
+    index, delimiter, header = next(complete, None) or min(
         _possible_headers(lines), key=lambda found: len(request.missing_from(found[2]))
     )
     if len(request.missing_from(header)) == len(request.required):
@@ -71,7 +75,8 @@ def _find_layout(path: Path, request: Request) -> _Layout:
     before, after = _unnamed_columns(lines[index + 1 :], delimiter, header)
     positions = {name: before + position for name, position in request.locate(header).items()}
     body_start = sum(map(len, head[: index + 1]))
-    return _Layout(delimiter, positions, before + len(header) + after, index + 1, body_start)
+    width = before + len(header) + after
+    return _Layout(delimiter, positions, width, index + 1, body_start, index + 1 < len(head))
 
 
 def _unnamed_columns(body: list[str], delimiter: str, header: list[str]) -> tuple[int, int]:
@@ -84,7 +89,8 @@ def _unnamed_columns(body: list[str], delimiter: str, header: list[str]) -> tupl
         return 0, extra
     # R's write.table leaves row names out of the header. Between commas, an unquoted extra cell
     # could as well come from a decimal comma.
-    if extra == 1 and (delimiter != "," or body[0].startswith('"')):
+    full = all(len(row) == len(header) + 1 and row[-1].strip() for row in rows)
+    if full and (delimiter != "," or all(line.startswith('"') for line in body)):
         return 1, 0
     return 0, 0
 

@@ -47,7 +47,7 @@ REFUSED = {
     f"x,y,y\n{SECRET},2,3\n": "2 columns are named 'y'",
     f'x,y,note\n1,2,"{SECRET}\n3,4,b\n': "quote opened in row 2 runs on",
     f'note,x,y\n"{SECRET},1,2\n"b",3,4\n': "quote opened in row 2 runs on",
-    "x,y\n": "no rows",
+    f"x;y\n1;2;{SECRET}\n3;4;\n": "row 2 has 3 cells where 2",
     "": "empty",
 }
 
@@ -89,6 +89,12 @@ def test_missing_and_infinite_cells_keep_their_rows(saved):
 def test_only_rows_with_no_cell_filled_are_dropped(saved):
     path = saved("who,x\na,\n\n,\n,NA\nb,1\n\n")
     assert_array_equal(rs.read_columns(path, ["x"])["x"], [np.nan, np.nan, 1])
+
+
+@pytest.mark.parametrize("text", ["id,x", "id,x\n", "id,x\n\n,\n"])
+def test_a_header_alone_gives_empty_columns(saved, text):
+    columns = rs.read_columns(saved(text), ["id", "x"], text=["id"])
+    assert (columns["id"].shape, columns["x"].shape, columns["x"].dtype) == ((0,), (0,), float)
 
 
 def test_one_column_with_decimal_commas(saved):

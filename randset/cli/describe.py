@@ -1,0 +1,67 @@
+"""``randset describe``."""
+
+import sys
+from dataclasses import asdict
+from json import dumps
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import randset as rs
+
+Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
+
+
+def describe(sets: Path, /, *, each: Flag = False, json: Flag = False) -> None:
+    """Summarise a file of sets.
+
+    Parameters
+    ----------
+    sets
+        A table of sets (CSV, Parquet or Stata .dta), or an .npz archive.
+    each
+        Print a CSV row for each set instead of a summary.
+    json
+        Print JSON.
+    """
+    table = rs.read_table(sets)
+    if each:
+        _print_each(table, json)
+        return
+    summary = asdict(rs.describe(table.sets))
+    summary |= {"thetas": table.thetas is not None, "members": table.member_labels}
+    if json:
+        print(dumps(summary, indent=2))
+    else:
+        _print_summary(summary)
+
+
+def _print_each(table: "rs.SetTable", json: bool) -> None:
+    from randset.description import QUANTITIES
+
+    columns: dict[str, Any] = {"set": table.ids}
+    columns |= {name: getattr(table.sets, name).tolist() for name in ("dim", *QUANTITIES)}
+    if json:
+        rows = zip(*columns.values(), strict=True)
+        print(dumps([dict(zip(columns, row, strict=True)) for row in rows], indent=2))
+    else:
+        rs.write_csv(sys.stdout, columns)
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    size = summary["n_sets"]
+    print(f"{size:,} set{'' if size == 1 else 's'} in {summary['ambient_dim']}-D")
+    for dim, count in reversed(summary["dims"].items()):
+        print(f"  {count:,}", f"of dimension {dim}" if dim >= 0 else "empty")
+    if summary["thetas"]:
+        print("each with its theta")
+    if summary["members"]:
+        print("members:", ", ".join(map(repr, summary["members"])))
+    if not summary["statistics"]:
+        return
+    sides = zip(summary["lower"], summary["upper"], strict=True)
+    print("within", " x ".join(f"[{lower:.10g}, {upper:.10g}]" for lower, upper in sides))
+    print(f"\n{'':10}", *(f"{name:>11}" for name in summary["statistics"]["volume"]))
+    for quantity, statistics in summary["statistics"].items():
+        print(f"{quantity:10}", *(f"{value:11.5g}" for value in statistics.values()))

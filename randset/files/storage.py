@@ -1,0 +1,106 @@
+"""Saving and loading sets, in the format that the file's suffix names."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+import randset as rs
+from randset.files.archive import write_archive
+from randset.files.tables import read_table
+from randset.files.writers import WRITERS
+from randset.polytope import Polytope, PolytopeArray
+from randset.types import FilePath, Floats
+
+Sets = Polytope | PolytopeArray | Sequence[Polytope]
+
+
+def save(path: FilePath, sets: Sets) -> None:
+    """Save one set or many as ``.npz``, ``.csv``, ``.parquet`` or ``.dta``.
+
+    Every format keeps the vertices exactly, and empty sets too. The write is atomic. To store ids
+    or parameters as well, see `write_table`.
+    """
+    if _suffix(path, [".npz", *WRITERS]) == ".npz":
+        write_archive(path, rs.as_array(sets))
+    else:
+        write_table(path, sets)
+
+
+def load(path: FilePath) -> PolytopeArray:
+    """Load the sets in an archive or a table, always as an array. Loading never runs code."""
+    return read_table(path).sets
+
+
+def write_table(
+    path: FilePath,
+    sets: Sets | Floats,
+    ids: Sequence[object] | None = None,
+    thetas: ArrayLike | None = None,
+    member_labels: Sequence[object] | None = None,
+) -> None:
+    """Write a table of sets, which `read_table` reads back exactly. The write is atomic.
+
+    Parameters
+    ----------
+    path : path
+        Ends in ``.csv``, ``.parquet`` or ``.dta``.
+    sets : Polytope, PolytopeArray, or (K, J, p) array
+        The sets or, with `member_labels`, each set's J labelled points.
+    ids : sequence of length K, optional
+        Distinct labels for the sets. They count from 0 by default.
+    thetas : (K, p) array, optional
+        Each set's parameter.
+    member_labels : sequence of length J, optional
+        Distinct labels for the points.
+    """
+    write = WRITERS[_suffix(path, list(WRITERS))]
+    if member_labels is None:
+        points, offsets = rs.as_array(sets).to_ragged()
+        counts = np.diff(offsets)
+    else:
+        members = np.asarray(sets)
+        if members.ndim != 3 or not np.isfinite(members).all():
+            raise ValueError("with member_labels, sets must be a finite array of shape (K, J, p)")
+        points = members.reshape(-1, members.shape[2]).astype(float)
+        counts = np.full(len(members), members.shape[1])
+    size, ambient_dim = len(counts), points.shape[1]
+    if not size:
+        raise ValueError("a table needs at least one set; only .npz can hold an array of none")
+
+    owner = np.repeat(np.arange(size), np.maximum(counts, 1))
+    empty = counts[owner] == 0
+    coordinates = np.full((len(owner), ambient_dim), np.nan)
+    coordinates[~empty] = points
+    columns = {"set": owner if ids is None else _labels("ids", ids, size)[owner]}
+    if member_labels is not None:
+        columns["member"] = np.tile(_labels("member_labels", member_labels, counts[0]), size)
+    columns |= _numbered("x", coordinates)
+    if thetas is not None:
+        thetas = np.asarray(thetas, dtype=float)
+        if thetas.shape != (size, ambient_dim) or not np.isfinite(thetas).all():
+            raise ValueError(f"thetas must be a finite array of shape ({size}, {ambient_dim})")
+        columns |= _numbered("theta", thetas[owner])
+    if empty.any():
+        columns["empty"] = empty.astype(np.int8)
+    write(path, columns)
+
+
+def _suffix(path: FilePath, allowed: list[str]) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in allowed:
+        raise ValueError(f"cannot write {path}: the name must end in one of {', '.join(allowed)}")
+    return suffix
+
+
+def _labels(name: str, labels: Sequence[object], count: int) -> NDArray[Any]:
+    texts = [str(label).strip() for label in labels]
+    if len(texts) != count or len(set(texts) - {""}) != count:
+        raise ValueError(f"{name} must be {count} distinct labels, none of them blank")
+    return np.array(texts, dtype=object)
+
+
+def _numbered(stem: str, block: Floats) -> dict[str, NDArray[Any]]:
+    return {f"{stem}{axis}": column for axis, column in enumerate(block.T, start=1)}

@@ -1,0 +1,170 @@
+"""Reading the table of sets: a row for each point, with columns ``set`` and ``x1`` to ``xp``."""
+
+import re
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pyarrow.compute as pc
+
+import randset as rs
+from randset.files.archive import read_archive
+from randset.files.cells import Cells
+from randset.files.columns import TableSource, naming, read_cells
+from randset.files.headers import Request
+from randset.polytope import PolytopeArray
+from randset.types import Bools, Floats, Ints
+
+_COLUMNS = Request(
+    required=("set", "x1"),
+    optional=re.compile(r"(x|theta)\d+|member|empty"),
+    text=("set", "member"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class SetTable:
+    """What a table of sets holds, with sets and members in order of first appearance.
+
+    Attributes
+    ----------
+    sets : PolytopeArray
+        The hull of each set's points.
+    ids : list of str
+        The K labels in the ``set`` column, as typed.
+    thetas : (K, p) array or None
+        Each set's parameter, if there are ``theta`` columns.
+    members : (K, J, p) array or None
+        Each set's points, in the order of `member_labels`, if there is a ``member`` column.
+    member_labels : list of str or None
+        The J labels in that column.
+    """
+
+    sets: PolytopeArray
+    ids: list[str]
+    thetas: Floats | None = None
+    members: Floats | None = None
+    member_labels: list[str] | None = None
+
+    def __repr__(self) -> str:
+        thetas = "" if self.thetas is None else ", with thetas"
+        members = "" if self.member_labels is None else f", members {self.member_labels}"
+        return f"<SetTable: {len(self.ids)} sets in {self.sets.ambient_dim}-D{thetas}{members}>"
+
+
+def read_table(source: TableSource) -> SetTable:
+    """Read a table of sets from CSV, Parquet, Stata ``.dta`` or a DataFrame.
+
+    The table has a row for each point and the columns ``set`` and ``x1`` to ``xp``. It may add
+    ``theta1`` to ``thetap``, ``member``, and ``empty``, which is 1 on the one row of an empty set.
+    The rows of a set need not be adjacent. An ``.npz`` archive is read too, with ids from "0".
+
+    Raises
+    ------
+    ValueError
+        Naming the cause, and the set or row where there is one.
+    """
+    with naming(source):
+        if isinstance(source, str | PathLike) and Path(source).suffix.lower() == ".npz":
+            sets = read_archive(source)
+            return SetTable(sets, list(map(str, range(len(sets)))))
+        return _Rows(read_cells(source, _COLUMNS)).table()
+
+
+class _Rows:
+    """The rows of a table, each knowing which set it belongs to."""
+
+    def __init__(self, cells: Cells) -> None:
+        if not len(cells.rows):
+            raise ValueError("the table has no rows")
+        self.cells = cells
+        self.owner, self.ids = self._labels("set")
+        self.order = np.argsort(self.owner, kind="stable")
+        self.counts = np.bincount(self.owner)
+
+    def table(self) -> SetTable:
+        points = self._numbered("x")
+        empty = self._empty_marks(points)
+        self._require_finite("x", points, excused=empty)
+        thetas = self._thetas(points.shape[1])
+        members, labels = self._members(points, empty)
+        counts = np.bincount(self.owner[~empty], minlength=len(self.ids))
+        sets = rs.from_ragged(points[self.order[~empty[self.order]]], np.r_[0, np.cumsum(counts)])
+        return SetTable(sets, self.ids, thetas, members, labels)
+
+    def _refuse(self, faulty: Bools, cause: str) -> None:
+        if faulty.any():
+            row = int(faulty.argmax())
+            raise ValueError(
+                f"set {self.ids[self.owner[row]]!r}, row {self.cells.rows[row]}: {cause}"
+            )
+
+    def _labels(self, name: str) -> tuple[Ints, list[str]]:
+        column = self.cells.columns[name]
+        encoded = column.combine_chunks().dictionary_encode()
+        labels = encoded.dictionary.to_pylist()
+        if "" in labels:
+            place = self.cells.place(name, pc.equal(column, ""))
+            raise ValueError(f"{place} is blank; every row needs the label of its {name}")
+        return np.asarray(encoded.indices, dtype=np.int64), labels
+
+    def _numbered(self, stem: str) -> Floats:
+        """The columns stem1, stem2, ... side by side."""
+        present = {name for name in self.cells.columns if name.startswith(stem)}
+        expected = [f"{stem}{number}" for number in range(1, len(present) + 1)]
+        if stray := sorted(present.difference(expected)):
+            raise ValueError(
+                f"the {stem} columns must be numbered from 1 without gaps, but there is "
+                f"{stray[0]} and no {min(set(expected) - present)}"
+            )
+        block = np.empty((len(self.owner), len(expected)))
+        for axis, name in enumerate(expected):
+            block[:, axis] = self.cells.columns[name]
+        return block
+
+    def _require_finite(self, stem: str, block: Floats, excused: Bools | bool = False) -> None:
+        for axis, column in enumerate(block.T, start=1):
+            self._refuse(np.isinf(column), f"{stem}{axis} is infinite")
+            self._refuse(np.isnan(column) > excused, f"{stem}{axis} is missing or NaN")
+
+    def _empty_marks(self, points: Floats) -> Bools:
+        if "empty" not in self.cells.columns:
+            return np.zeros(len(points), dtype=bool)
+        empty: Bools = np.nan_to_num(self.cells.columns["empty"]) != 0
+        has_points = ~np.isnan(points).all(axis=1) | (self.counts[self.owner] > 1)
+        self._refuse(empty & has_points, "an empty set must have one row, with no coordinates")
+        return empty
+
+    def _thetas(self, ambient_dim: int) -> Floats | None:
+        block = self._numbered("theta")
+        if not block.size:
+            return None
+        if block.shape[1] != ambient_dim:
+            raise ValueError(
+                f"the coordinates run to x{ambient_dim} but the parameter to "
+                f"theta{block.shape[1]}; they must have the same dimension"
+            )
+        self._require_finite("theta", block)
+        thetas: Floats = block[self.order[np.cumsum(self.counts) - self.counts]]
+        for axis, differs in enumerate((block != thetas[self.owner]).T, start=1):
+            self._refuse(differs, f"theta{axis} differs from the set's first row")
+        return thetas
+
+    def _members(self, points: Floats, empty: Bools) -> tuple[Floats | None, list[str] | None]:
+        if "member" not in self.cells.columns:
+            return None, None
+        self._refuse(empty, "a table with a member column cannot hold an empty set")
+        member, labels = self._labels("member")
+        slots = self.owner * len(labels) + member
+        order = np.argsort(slots, kind="stable")
+        repeated = np.zeros(len(slots), dtype=bool)
+        repeated[order[1:]] = np.diff(slots[order]) == 0
+        self._refuse(repeated, f"member {labels[member[repeated.argmax()]]!r} appears twice")
+        for short in np.flatnonzero(self.counts < len(labels))[:1]:
+            absent = np.setdiff1d(np.arange(len(labels)), member[self.owner == short])[0]
+            raise ValueError(
+                f"set {self.ids[short]!r} has no row for member {labels[absent]!r}; "
+                "give every set the same members, or drop the member column"
+            )
+        return points[order].reshape(len(self.ids), len(labels), -1), labels
