@@ -4,7 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
+from curator.estimands.ips import InversePropensity
 from curator.estimands.mean import Mean
 from curator.estimands.ratios import MeanOfRatios
+from curator.estimands.rdd import Discontinuity
 
-AnyEstimand = Annotated[Mean | MeanOfRatios, Field(discriminator="kind")]
+AnyEstimand = Annotated[
+    Mean | MeanOfRatios | InversePropensity | Discontinuity, Field(discriminator="kind")
+]
