@@ -87,7 +87,7 @@ def approximate(
             found = _ask("support_point", support_point, fresh, fresh.shape)
         points = np.vstack([points, found])
         outer = rs.from_halfspaces(directions, values)
-        if outer.is_empty or outer.distance(found).max() > doubt + 4 * outer.tolerance:
+        if outer.is_empty or outer.distance(points).max() > doubt + 4 * outer.tolerance:
             raise ValueError(
                 "support is not the support function of a convex set"
                 + ("" if support_point is None else ", or support_point does not reach it")

@@ -131,7 +131,7 @@ class _Rows:
     def _empty_marks(self, points: Floats) -> Bools:
         if "empty" not in self.cells.columns:
             return np.zeros(len(points), dtype=bool)
-        empty: Bools = np.nan_to_num(self.cells.columns["empty"]) != 0
+        empty: Bools = np.abs(np.asarray(self.cells.columns["empty"])) > 0
         has_points = ~np.isnan(points).all(axis=1) | (self.counts[self.owner] > 1)
         self._refuse(empty & has_points, "an empty set must have one row, with no coordinates")
         return empty
