@@ -165,7 +165,7 @@ def _record(
     return MappingRecord(
         family=family.name,
         degree=winner.trial.degree,
-        coefficients=coefficients.tolist(),
+        coefficients=tuple(coefficients.tolist()),
         space=space.vertices.tolist(),
         domain=None if family.name == "members" else family.domain,
         members=labels,

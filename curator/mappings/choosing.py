@@ -113,7 +113,7 @@ class Contest:
             if 2 * usable < len(sets):
                 raise NotApplicableError(
                     "the divergence family needs sets with volume, since its surface integrals "
-                    f"vanish on flat ones, and {1 - usable / len(sets):.0%} of these sets are flat; "
+                    f"vanish on flat ones, and {1 - usable / len(sets):.0%} of these are flat; "
                     "the vertex, centroid and members families accept flat sets"
                 )
             if degree == 0:

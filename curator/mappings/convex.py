@@ -42,7 +42,7 @@ class QuadraticMapping:
             if form.shape != (p, p) or not np.isfinite(form).all():
                 raise ValueError(f"matrix must be finite, with shape ({p}, {p})")
             try:
-                self._root = np.linalg.cholesky((form + form.T) / 2).T
+                self._root = np.asarray(np.linalg.cholesky((form + form.T) / 2).T, np.float64)
             except np.linalg.LinAlgError:
                 raise ValueError("matrix must be positive definite: f is strongly convex") from None
 
@@ -57,7 +57,7 @@ class QuadraticMapping:
         target = self.center
         if self._root is not None:
             stretched = (self._root @ batch).nearest(self.center @ self._root.T)
-            target = np.linalg.solve(self._root, stretched.T).T
+            target = np.asarray(np.linalg.solve(self._root, stretched.T).T, np.float64)
         points: Floats = batch.nearest(target)
         return points[0] if isinstance(sets, rs.Polytope) else points
 
@@ -67,7 +67,8 @@ class ConvexMapping:
     """τ_f for any strongly convex f, smooth or not, by the ellipsoid method on all sets at once.
 
     f is evaluated only inside the sets, about 70p² times, and 2p + 1 times as often without a
-    gradient. The result is good to about 1e-6 of each set's size.
+    gradient. The result is good to about 1e-6 of each set's size. Differences taken across a
+    kink blur it, so a function with kinks and no `gradient` is only sure to reach 1e-3.
 
     Parameters
     ----------

@@ -162,7 +162,7 @@ class VertexFamily(Family):
             np.minimum(depth, offset - weighted_sum(normal, columns), out=depth)
         depth[depth <= self.slack] = 0.0
         low, high = self.domain
-        return np.clip((depth - low) / (high - low), 0.0, 1.0)
+        return np.asarray(np.clip((depth - low) / (high - low), 0.0, 1.0))
 
 
 class CentroidFamily(Family):

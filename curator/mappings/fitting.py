@@ -112,7 +112,7 @@ def _mean_problem(
     np.multiply(features.moment, scale[:, None], out=columns[:-1])
     columns[:-1] -= mass[..., None] * (about - features.anchor)
     columns[-1] = (thetas - about) * (scale > 0)[:, None]
-    return Problem(columns.reshape(len(columns), -1).T, mass.sum(axis=1), np.count_nonzero(scale))
+    return Problem(columns.reshape(len(columns), -1).T, mass.sum(axis=1), int((scale > 0).sum()))
 
 
 def _divergence_problem(features: Features, thetas: Floats) -> Problem:

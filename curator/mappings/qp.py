@@ -106,10 +106,11 @@ def _polish(columns: Floats, shares: Floats, rough: Floats) -> Floats:
 
 def _minimise(design: Floats, response: Floats, mass: Floats, *, nonnegative: bool) -> Floats:
     import cvxpy as cp
+    from cvxpy.atoms.sum_squares import sum_squares
 
     unknown = cp.Variable(len(mass), nonneg=nonnegative)
     problem = cp.Problem(
-        cp.Minimize(cp.sum_squares(design @ unknown - response)), [mass @ unknown == 1]
+        cp.Minimize(sum_squares(design @ unknown - response)), [mass @ unknown == 1]
     )
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):

@@ -39,14 +39,14 @@ class SpaceTable(Record):
 class CalibrationTable(Record):
     """The ``[calibration]`` table."""
 
-    draws: int = Field(10_000, ge=10, le=MAX_DRAWS)
+    draws: int = Field(default=10_000, ge=10, le=MAX_DRAWS)
     layout: Literal["sobol", "grid"] = "sobol"
-    margin: float = Field(0.0, ge=0, lt=0.5)
+    margin: float = Field(default=0.0, ge=0, lt=0.5)
     """The share of Θ's width, on each side, in which no θ is laid."""
     family: Literal["auto", FamilyName] = "auto"
     degree: Literal["auto"] | Annotated[int, Field(ge=0, le=MAX_DEGREE)] = "auto"
-    tolerance: float = Field(0.05, gt=0)
-    seed: int = Field(0, ge=0)
+    tolerance: float = Field(default=0.05, gt=0)
+    seed: int = Field(default=0, ge=0)
 
 
 class Study(Record):
@@ -61,7 +61,8 @@ class Study(Record):
     @property
     def space(self) -> rs.Polytope:
         """Θ."""
-        return rs.box(self.bounds.lower, self.bounds.upper)
+        box: rs.Polytope = rs.box(self.bounds.lower, self.bounds.upper)
+        return box
 
     @property
     @abstractmethod

@@ -50,7 +50,8 @@ class TermTable(Record):
         if self.vertices is not None and any(len(vertex) != p for vertex in self.vertices):
             raise ValueError(f"each of a term's vertices needs {p} coordinates, like the space")
         if self.vertices is not None and not self.shift:
-            return rs.hull(np.array(self.vertices))
+            shape: rs.Polytope = rs.hull(np.array(self.vertices))
+            return shape
         return rs.RandomSet(partial(self._draw, p), ambient_dim=p)
 
     def _draw(self, p: int, size: int, rng: np.random.Generator) -> rs.PolytopeArray:
