@@ -256,3 +256,37 @@ def test_measures_multiply_in_a_product(pair):
     assert product.n_vertices == left.n_vertices * right.n_vertices
     assert product.measure == pytest.approx(left.measure * right.measure, rel=1e-9)
     assert product.project(range(left.ambient_dim)).equals(left)
+
+
+def turned(kind, p, seed):
+    """Clouds in a random frame. The thin ones are flat, and a millionth wide one way."""
+    rng = np.random.default_rng(seed)
+    if kind == "thin":
+        points = rng.integers(-1, 2, size=(6, p + 4, p)) * np.r_[1e-6, np.ones(p - 2), 0]
+    else:
+        points = clouds(kind, p, rng)
+    return points @ np.linalg.qr(rng.normal(size=(p, p)))[0] + rng.normal(size=p)
+
+
+@pytest.mark.parametrize("p", range(3, 7))
+def test_a_far_flat_set_stays_flat_when_brought_to_the_origin(p):
+    far = rs.hull(1e4 + 1e-3 * turned("flat", p, 0))
+    near = far - far.centroid
+    assert_array_equal((near + near).dim, far.dim)
+    assert_array_equal(rs.from_ragged(*near.to_ragged()).dim, far.dim)
+
+
+@pytest.mark.parametrize("p", range(3, 7))
+def test_the_chebyshev_centre_of_a_thin_flat_set_is_in_it(p):
+    thin = rs.hull(turned("thin", p, 0))
+    assert thin.contains(thin.chebyshev_center).all()
+
+
+@pytest.mark.parametrize("p", range(1, 5))
+@pytest.mark.parametrize("reach", [1e6, 1e9, 1e15])
+def test_a_huge_box_stands_in_for_a_halfspace(p, reach):
+    cube = rs.box(np.zeros(p), np.ones(p))
+    below = rs.box(np.full(p, -reach), np.r_[np.full(p - 1, reach), 0.9999])
+    assert not below.contains(cube)
+    assert (cube & below).volume == pytest.approx(0.9999, rel=1e-9)
+    assert not below.intersects(cube + np.eye(p)[-1])
