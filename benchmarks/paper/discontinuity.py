@@ -66,7 +66,7 @@ def table_1(replications: int) -> list[tuple[str, ...]]:
 
 
 def figure_1(figure: Figure) -> None:
-    rng, sizes = np.random.default_rng(1), np.arange(300, 4001, 50)
+    rng, sizes = np.random.default_rng(1), np.arange(300, 4001, 100)
     samples = [rdd.PAPER_DESIGN.sample(sizes[-1], rng=rng) for _ in range(20)]
     paths = np.array([[rdd.local_linear(x[:n], y[:n]).estimate for x, y in samples] for n in sizes])
     for ax, variance in zip(figure.subplots(2, 2, sharex=True).flat, PRINTED, strict=True):

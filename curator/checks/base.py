@@ -11,7 +11,6 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-import randset as rs
 from curator.checks.contrast import Contrast
 from curator.checks.result import Bins, CheckResult
 from curator.estimands.base import Population, require_distinct
@@ -48,6 +47,8 @@ class Check(ABC):
     """A private test of "no jump at the cutoff", for the design of an ``rdd`` study."""
 
     name: ClassVar[str]
+    files: ClassVar[tuple[str, ...]]
+    """What `run` writes to its folder."""
     terms: RowTerms
     description: str
     parameters: dict[str, Any]
@@ -136,7 +137,7 @@ class Check(ABC):
         _require_level(level)
         question = self.question
         Ledger(ledger).check(question.query)
-        target = None if out is None else writable(Path(out), f"{self.name}.json")
+        targets = [] if out is None else [writable(Path(out), name) for name in self.files]
         answer = question.ask(table, ledger, tell)
         (sums,) = answer.outputs
         with np.errstate(all="ignore"):
@@ -160,8 +161,11 @@ class Check(ABC):
                 parameters=dict(question.parameters),
                 sums=sums.tolist(),
             )
-        if target is not None:
-            _write(result, target)
+        for target in targets:
+            if target.suffix == ".json":
+                result.save(target)
+            else:
+                result.save_figure(target)
         return result
 
     def power(
@@ -248,14 +252,3 @@ def defined(values: ArrayLike) -> tuple[float | None, ...]:
 def _require_level(level: float) -> None:
     if not 0.5 <= level <= 0.9999:
         raise ValueError(f"level is a confidence level from 0.5 to 0.9999, not {level}")
-
-
-def _write(result: CheckResult, target: Path) -> None:
-    result.save(target)
-    if result.bins is not None:
-        from matplotlib.figure import Figure
-
-        figure = Figure(figsize=(6, 4), layout="constrained")
-        result.plot(figure.subplots())
-        with rs.atomic_write(target.with_suffix(".png")) as scratch:
-            figure.savefig(scratch, dpi=150)

@@ -146,6 +146,7 @@ class ManipulationTest(BinnedCheck):
     """
 
     name, label = "manipulation", "rows"
+    files = ("manipulation.json", "manipulation.png")
 
     def __init__(
         self,
@@ -187,6 +188,7 @@ class BinnedPlot(BinnedCheck):
     """
 
     name = "binned"
+    files = ("binned.json", "binned.png")
     column: Outcome
 
     def __init__(

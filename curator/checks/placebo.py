@@ -56,6 +56,7 @@ class PlaceboTest(Check):
     """
 
     name = "placebo"
+    files = ("placebo.json",)
     terms: PlaceboTerms
     column: Outcome
 

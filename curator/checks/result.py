@@ -92,6 +92,15 @@ class CheckResult(Record):
         with rs.atomic_write(path) as scratch:
             scratch.write_text(self.to_json() + "\n", encoding="utf-8")
 
+    def save_figure(self, path: FilePath) -> None:
+        """Write `plot` to an image file, atomically."""
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(6, 4), layout="constrained")
+        self.plot(figure.subplots())
+        with rs.atomic_write(path) as scratch:
+            figure.savefig(scratch, dpi=150)
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the bins with their intervals, on either side of the cutoff."""
         if self.bins is None:

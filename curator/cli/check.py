@@ -162,9 +162,8 @@ def _run(check: "Check", data: Path | None, options: Options, sd: float | None) 
     if options.json:
         print(result.to_json())
         return
-    suffixes = [".json"] if result.bins is None else [".json", ".png"]
     print(f"{result}\nPrivacy:  {check.budget}, charged on {result.date}")
-    print("Publish: ", *(options.out / (check.name + suffix) for suffix in suffixes))
+    print("Publish: ", *(options.out / name for name in check.files))
 
 
 def _preview(check: "Check", options: Options, sd: float | None) -> None:
