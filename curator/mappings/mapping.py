@@ -15,7 +15,7 @@ import randset as rs
 from curator.mappings.checks import Batch, SetsLike, checked_sets, checked_space
 from curator.mappings.families import CHUNK_SIZE, FAMILIES, Family
 from curator.mappings.record import VERSION, Accuracy, FamilyName, MappingRecord
-from curator.models.members import Members
+from curator.models.members import Members, as_sets
 from curator.records import parse_record
 from randset.types import FilePath, Floats, Progress
 
@@ -102,7 +102,15 @@ class DecisionMapping:
         return FAMILIES[self.family](self.space, self.domain)
 
     def _target(self, chunk: Batch) -> Floats:
-        return self._family.target(self._family.features(chunk, self.degree), self.coefficients)
+        try:
+            features = self._family.features(chunk, self.degree)
+        except rs.PrecisionError:
+            # A release must not fail after its charge: a set too thin to integrate counts as flat.
+            if len(chunk) == 1:
+                return as_sets(chunk).centroid
+            half = len(chunk) // 2
+            return np.vstack([self._target(chunk[:half]), self._target(chunk[half:])])
+        return self._family.target(features, self.coefficients)
 
     def _by_chunk(
         self, task: Callable[[Batch], Floats], sets: SetsLike, progress: Progress | None

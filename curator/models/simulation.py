@@ -53,7 +53,7 @@ def lay_out(
         if layout == "grid":
             unit = _midpoints(size / share, len(lower))
         else:
-            unit = _sobol(2 * size / share + 64, len(lower), generator)
+            unit = _sobol((1.05 * size + 64) / share, len(lower), generator)
         thetas = lower + unit * (upper - lower)
         thetas = thetas[(thetas @ normals.T < offsets - space.tolerance).all(axis=1)]
         thetas = thetas if layout == "grid" else thetas[:size]

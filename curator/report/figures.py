@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
 
 from curator.mappings.fit import Fit
 from curator.models.members import as_sets
@@ -25,25 +24,24 @@ _BINS = 10
 
 def error_by_degree(fit: Fit, ax: Axes) -> None:
     floor = 1e-16 * fit.spread
+    degrees = sorted({trial.degree for trial in fit.trials})
     for family, (marker, color) in _FAMILY_STYLES.items():
         trials = [trial for trial in fit.trials if trial.family == family]
         if trials:
-            degrees = [trial.degree for trial in trials]
+            places = [degrees.index(trial.degree) for trial in trials]
             errors = [max(trial.rmse, floor) for trial in trials]
-            ax.plot(degrees, errors, marker=marker, color=color, markersize=4, label=family)
+            ax.plot(places, errors, marker=marker, color=color, markersize=4, label=family)
     for trial in fit.trials:
         if (trial.family, trial.degree) == (fit.mapping.family, fit.mapping.degree):
-            ax.plot(trial.degree, max(trial.rmse, floor), "ko", fillstyle="none", markersize=12)
+            place = degrees.index(trial.degree)
+            ax.plot(place, max(trial.rmse, floor), "ko", fillstyle="none", markersize=12)
     _draw_tolerance(fit, ax)
     errors = [fit.tolerance, *(max(trial.rmse, floor) for trial in fit.trials)]
     if max(errors) > 100 * min(errors):
         ax.set_yscale("log")
     else:
         ax.set_ylim(0, 1.1 * max(errors))
-    ax.set_xscale("symlog", base=2, linthresh=1, linscale=0.5)
-    degrees = sorted({trial.degree for trial in fit.trials})
-    ax.set_xticks(degrees, labels=list(map(str, degrees)))
-    ax.xaxis.set_minor_locator(NullLocator())
+    ax.set_xticks(range(len(degrees)), labels=list(map(str, degrees)))
     ax.set(xlabel="degree", ylabel="error")
 
 

@@ -93,6 +93,14 @@ def test_sets_alone_come_near_the_conditional_mean(scales):
     assert fit.rmse < 1.25 * best
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("p", [4, 5, 6])
+def test_larger_products_of_the_running_example(p):
+    fit = curator.calibrate(*running_example(p, size=2000))
+    assert fit.rmse < 1e-8
+    assert min(trial.rmse for trial in fit.trials if trial.family == "divergence") > 0.1
+
+
 def test_sets_without_information_are_not_within_tolerance():
     thetas, sets, space = clouds(2)
     fit = curator.calibrate(np.random.default_rng(1).permutation(thetas), sets, space)

@@ -66,6 +66,21 @@ def test_the_point_minimises_the_objective_over_the_set():
     assert mapping(sets[0]).shape == (2,)
 
 
+def test_a_set_that_defeats_the_integrals_gets_its_centroid(monkeypatch):
+    mapping, integrals = fitted("divergence", 1), rs.surface_integrals
+    sets = rs.box([[0.1], [0.5], [0.2]], [[0.4], [0.502], [0.9]])
+    expected = mapping(sets)
+    expected[1] = 0.501
+
+    def refusing(sets, **options):
+        if sets.volume.min() < 0.01:
+            raise rs.PrecisionError("too thin")
+        return integrals(sets, **options)
+
+    monkeypatch.setattr(rs, "surface_integrals", refusing)
+    np.testing.assert_allclose(mapping(sets), expected, rtol=1e-15)
+
+
 def test_members_are_matched_by_label():
     mapping = fitted("members", 1)
     points = np.random.default_rng(0).random((3, 5, 1))
