@@ -85,7 +85,9 @@ class FiniteSample(ModelBase):
 
     def _normal_sums(self, thetas: Floats, rng: np.random.Generator) -> list[Steps]:
         rows = self.frame.rows
-        mean, covariance = self._row_moments(thetas)
+        # Draws at one θ, as for a random set or a test's power, share their moments.
+        moments = self._row_moments(thetas[:1] if (thetas == thetas[0]).all() else thetas)
+        mean, covariance = (np.broadcast_to(m, (len(thetas), *m.shape[1:])) for m in moments)
         totals = rows * mean[:, None] + rows**0.5 * _normal(covariance, 1, rng)
         sums = []
         edges = pairwise(np.cumsum([0, *(mechanism.terms.size for mechanism in self.mechanisms)]))

@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from opendp.mod import Measurement
 
 _LARGEST = 2**63 - 1  # OpenDP's integers saturate here
+_MOST_GAUSSIAN_EPSILON = 1e4  # OpenDP's privacy curve overflows not far above this
 
 
 @dataclass(frozen=True)
@@ -90,24 +91,33 @@ class Laplace(AdditiveNoise):
 class Gaussian(AdditiveNoise):
     """Discrete Gaussian noise, for a sensitivity in L2."""
 
-    @property
+    @cached_property
     def scale(self) -> float:
-        return _gaussian_scale(self)
+        # ρ-zCDP bounds the Rényi divergence of each order α by αρ. Take the largest ρ that some α
+        # converts to (ε, δ), as Canonne, Kamath and Steinke (2020) do. Then σ = Δ / √(2ρ).
+        excess = np.geomspace(0.02, 1e36, 4000)  # α - 1
+        slack = np.log1p(1 / excess) + (np.log1p(excess) + float(self.budget.delta.ln())) / excess
+        rho = np.max((self._epsilon + slack) / (1 + excess))
+        return 1.0001 * self.sensitivity / math.sqrt(2 * rho)
 
     @property
     def sd(self) -> float:
         return self.scale
 
-    def measurement(self) -> Measurement:
-        return self.at_scale(self.scale)
+    @property
+    def _epsilon(self) -> float:
+        return min(self.budget.rounded_down()[0], _MOST_GAUSSIAN_EPSILON)
 
-    def at_scale(self, scale: float) -> Measurement:
-        from opendp.combinators import make_fix_delta, make_zCDP_to_approxDP
+    def measurement(self) -> Measurement:
+        from opendp.combinators import make_zCDP_to_approxDP
         from opendp.measurements import make_gaussian
         from opendp.metrics import l2_distance
 
-        concentrated = make_gaussian(_integers(), l2_distance(T="f64"), scale)
-        return make_fix_delta(make_zCDP_to_approxDP(concentrated), self.budget.rounded_down()[1])
+        concentrated = make_gaussian(_integers(), l2_distance(T="f64"), self.scale)
+        curve = make_zCDP_to_approxDP(concentrated).map(float(self.sensitivity))
+        if not curve.delta(self._epsilon) <= self.budget.rounded_down()[1]:
+            raise ValueError(f"OpenDP cannot confirm Gaussian noise for {self.budget}")
+        return concentrated
 
     def _standard(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
         return rng.standard_normal(shape)
@@ -158,29 +168,3 @@ def _nudged(noise: Noise, build: Callable[[float], Measurement]) -> float:
     while build(scale).map(noise.sensitivity) > noise.budget.rounded_down()[0]:
         scale = math.nextafter(scale, math.inf)
     return scale
-
-
-@lru_cache(maxsize=256)
-def _gaussian_scale(noise: Gaussian) -> float:
-    from opendp.mod import OpenDPException
-
-    def affordable(scale: float) -> bool:
-        try:
-            spent, _ = noise.at_scale(scale).map(float(noise.sensitivity))
-        except OpenDPException:  # the map overflows when the loss is huge
-            return False
-        return bool(spent <= noise.budget.rounded_down()[0])
-
-    # By the textbook conversion, ε ≤ ρ + 2√(ρ ln(1/δ)) with ρ = Δ²/2σ². OpenDP's is sharper.
-    epsilon, log_delta = float(noise.budget.epsilon), -float(noise.budget.delta.ln())
-    root_rho = epsilon / (math.sqrt(log_delta + epsilon) + math.sqrt(log_delta))
-    high = noise.sensitivity / (math.sqrt(2) * root_rho)
-    while not affordable(high):
-        high *= 2
-    low = high / 2
-    while affordable(low):
-        high, low = low, low / 2
-    while high > 1.001 * low:
-        middle = math.sqrt(low * high)
-        low, high = (low, middle) if affordable(middle) else (middle, high)
-    return high

@@ -33,13 +33,14 @@ if TYPE_CHECKING:
     from randset.types import Progress
 
 MAX_CANDIDATES = 16
+MAX_ROWS = 10**9  # so that the sums fit the 64 bits that OpenDP adds noise to
 
 
 class PrivateStudy(Study):
     """The contents of a study file with a ``dataset`` key. All of it is public."""
 
     dataset: str = Field(min_length=1)
-    rows: int = Field(ge=1, le=10**12)
+    rows: int = Field(ge=1, le=MAX_ROWS)
     estimand: AnyEstimand
     candidates: tuple[SerializeAsAny[Candidate], ...] = Field(alias="candidate")
     simulation: SerializeAsAny[Simulation] = Field({}, validate_default=True)

@@ -26,7 +26,7 @@ def test_rounding_never_overspends(epsilon):
 def test_the_gaussian_scale_meets_the_exact_privacy_curve(epsilon, delta):
     def exact_delta(sigma):
         ends = np.array([1, -1]) / (2 * sigma) - epsilon * sigma
-        return np.exp(special.log_ndtr(ends) + [0, epsilon]) @ [1, -1]
+        return np.exp(special.log_ndtr(ends) + np.array([0, epsilon])) @ [1, -1]
 
     sigma = Gaussian(2**32, Budget.of(epsilon, delta)).scale / 2**32
     assert exact_delta(sigma) <= delta < exact_delta(sigma / 1.5)

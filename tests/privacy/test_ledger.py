@@ -1,0 +1,217 @@
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+import curator
+from curator import Budget, BudgetError, Ledger
+from curator.privacy.ledger import Query
+from tests.privacy.studies import mean_study
+
+FORMATS = Path(__file__).parents[1] / "data" / "formats"
+
+
+def spend(ledger, epsilon, delta=0, **parameters):
+    query = Query("data", {"epsilon": epsilon, **parameters}, "a test", Budget.of(epsilon, delta))
+    return ledger.charge(query, lambda: [[0.1 + 0.2]])
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    ledger = Ledger(tmp_path / "odd ?#% name" / "ledger.sqlite")
+    ledger.add("data", 1, "1e-6")
+    return ledger
+
+
+@pytest.mark.parametrize("parts", [(0.1, 0.9), (0.1, 0.2, 0.7), (0.1,) * 10])
+def test_budgets_add_in_exact_decimals(ledger, parts):
+    for number, epsilon in enumerate(parts):
+        spend(ledger, epsilon, number=number)
+    assert ledger.account("data").left == Budget(Decimal(0), Decimal("1e-6"))
+    with pytest.raises(BudgetError, match="has ε = 0, δ = 1e-6 left"):
+        spend(ledger, 1e-30)
+
+
+def test_a_tiny_charge_is_not_rounded_away(ledger):
+    spend(ledger, 1e-30)
+    with pytest.raises(BudgetError):
+        spend(ledger, 1)
+
+
+def test_delta_is_budgeted_too(ledger):
+    spend(ledger, 0.1, 1e-6)
+    with pytest.raises(BudgetError):
+        spend(ledger, 0.2, 1e-300)
+
+
+def test_a_repeat_is_free_even_when_nothing_is_left(ledger):
+    first, again = spend(ledger, 1), spend(ledger, 1)
+    assert (first, again) == ((first[0], False), (first[0], True))
+    assert again[0].answer == [[0.1 + 0.2]]
+
+
+def test_a_budget_is_registered_once(ledger):
+    with pytest.raises(ValueError, match="already registered with ε = 1, δ = 1e-6"):
+        ledger.add("data", 5)
+
+
+@pytest.mark.parametrize(
+    ("epsilon", "delta"),
+    [(0, 0), (-1, 0), ("inf", 0), ("nan", 0), ("1,5", 0), (1, 1), (1, -1e-9), (1, "1e-99999999")],
+)
+def test_a_bad_budget_is_refused_and_creates_nothing(tmp_path, epsilon, delta):
+    with pytest.raises(ValueError, match=r"^(epsilon|delta) "):
+        Ledger(tmp_path / "new").add("data", epsilon, delta)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_unregistered_name_is_refused_and_creates_nothing(tmp_path):
+    with pytest.raises(ValueError, match="'data' is not registered"):
+        spend(Ledger(tmp_path / "new"), 1)
+    assert not list(tmp_path.iterdir())
+
+
+def test_names_stay_text(ledger):
+    name = "x'); DROP TABLE charges; -- [bold]"
+    ledger.add(name, 2)
+    assert [account.name for account in ledger.accounts()] == ["data", name]
+
+
+def test_other_files_are_refused_and_left_alone(tmp_path):
+    text, database = tmp_path / "data.csv", tmp_path / "other.sqlite"
+    text.write_text("x\n1\n" * 100)
+    with closing(sqlite3.connect(database)) as db:
+        db.execute("CREATE TABLE notes (text)")
+    for path in text, database:
+        before = path.read_bytes()
+        with pytest.raises(ValueError, match="a ledger"):
+            Ledger(path).add("data", 1)
+        assert path.read_bytes() == before
+
+
+def test_a_newer_ledger_is_refused(ledger):
+    with closing(sqlite3.connect(ledger.path)) as db:
+        db.execute("PRAGMA user_version = 2")
+    with pytest.raises(ValueError, match="format version 2"):
+        ledger.accounts()
+
+
+def test_the_sample_ledger_still_answers_its_query(tmp_path):
+    ledger = shutil.copy(FORMATS / "ledger-v1.sqlite", tmp_path)
+    stored = curator.load_release(FORMATS / "release-v1.json")
+    again = curator.release(stored.study, tmp_path / "gone.csv", stored.mapping, ledger)
+    assert again.repeated and again.date == stored.date
+    assert again.estimate == pytest.approx(stored.estimate, abs=1e-12)
+
+
+def test_a_failed_draw_charges_nothing(ledger):
+    with pytest.raises(ZeroDivisionError):
+        ledger.charge(Query("data", {}, "a test", Budget.of(1)), lambda: 1 / 0)
+    assert ledger.account("data").charges == ()
+
+
+def test_racing_askers_of_one_query_share_one_answer(ledger):
+    def ask(_):
+        return curator.release(mean_study(), {"x": [0.5] * 1000}, ledger=ledger.path, tell=len)
+
+    with ThreadPoolExecutor(8) as pool:
+        results = list(pool.map(ask, range(8)))
+    assert len({result.to_json() for result in results}) == 1
+    assert sum(not result.repeated for result in results) == 1
+
+
+PRELUDE = """
+import os, signal, sys
+import curator
+from tests.privacy.studies import mean_study
+
+def release(rows, out=None):
+    study = mean_study({"epsilon": 0.15}, rows=rows)
+    return curator.release(study, {"x": [0.5] * rows}, ledger=sys.argv[1], out=out, tell=len)
+
+# Load everything before forking.
+import opendp.measurements, pandas, randset.files.columns
+mean_study(), curator.release
+"""
+
+
+def run(script, *arguments):
+    command = [sys.executable, "-c", PRELUDE + script, *map(str, arguments)]
+    root = Path(__file__).parents[2]
+    return subprocess.run(command, cwd=root, check=True, capture_output=True, text=True).stdout
+
+
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+
+
+@needs_fork
+def test_twenty_racing_releases_never_overspend(ledger):
+    script = """
+wait, go = os.pipe()
+for number in range(20):
+    if not os.fork():
+        os.read(wait, 1)
+        try:
+            release(1000 + number)
+        except curator.BudgetError:
+            os._exit(3)
+        os._exit(0)
+os.write(go, b"." * 20)
+print(*sorted(os.waitstatus_to_exitcode(os.wait()[1]) for _ in range(20)))
+"""
+    assert run(script, ledger.path).split() == ["0"] * 6 + ["3"] * 14
+    assert ledger.account("data").spent.epsilon == Decimal("0.9")
+
+
+@needs_fork
+@pytest.mark.parametrize("stride", [9, pytest.param(1, marks=pytest.mark.slow)])
+def test_a_release_killed_at_any_line_shows_nothing_unpaid(tmp_path, stride):
+    ledger = Ledger(tmp_path / "ledger.sqlite")
+    ledger.add("data", 1000)
+    script = """
+WATCHED = "queries.py", "ledger.py", "publish.py", "atomic.py"
+
+def trace(frame, event, argument):
+    global left
+    if frame.f_code.co_filename.endswith(WATCHED) and frame.f_code.co_name[0] != "<":
+        left -= event == "line" and frame.f_code.co_name != "_charge"
+        if left <= 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return trace
+
+for stop in range(1, 2000, int(sys.argv[3])):
+    if not os.fork():
+        left = stop
+        sys.settrace(trace)
+        release(1000 + stop, f"{sys.argv[2]}/{stop}")
+        os._exit(0)
+    status = os.waitstatus_to_exitcode(os.wait()[1])
+    print(stop, status)
+    if not status:
+        break
+"""
+    runs = [
+        tuple(map(int, line.split()))
+        for line in run(script, ledger.path, tmp_path, stride).splitlines()
+    ]
+    assert {status for _, status in runs[:-1]} == {-signal.SIGKILL} and runs[-1][1] == 0
+    seen = set()
+    for stop, _ in runs:
+        charge = ledger.find(mean_study({"epsilon": 0.15}, rows=1000 + stop).question.query)
+        shown = tmp_path / str(stop) / "release.json"
+        if shown.exists():
+            assert curator.load_release(shown).estimate.tolist() == charge.answer[0]
+        for scratch in shown.parent.glob(".release-*"):
+            assert charge is not None, scratch
+        seen.add((charge is not None, shown.exists()))
+    assert seen == {(False, False), (True, False), (True, True)}
+    with closing(sqlite3.connect(ledger.path)) as db:
+        assert db.execute("PRAGMA integrity_check").fetchone() == ("ok",)
