@@ -60,11 +60,7 @@ class Family(ABC):
     """A mass at or below this share of the largest coefficient is rounding, and counts as none."""
 
     def __init__(self, space: rs.Polytope, domain: tuple[float, float] | None = None) -> None:
-        self.domain = domain or self.natural_domain(space)
-
-    def natural_domain(self, space: rs.Polytope) -> tuple[float, float]:
-        low, high = rs.squared_norm_range(space)
-        return float(low), float(high)
+        self.domain = domain or rs.squared_norm_range(space)
 
     @abstractmethod
     def features(self, sets: Batch, degree: int) -> Features:
@@ -102,8 +98,8 @@ class MembersFamily(Family):
     name = "members"
     degrees = (0,)
 
-    def natural_domain(self, space: rs.Polytope) -> tuple[float, float]:
-        return 0.0, 1.0
+    def __init__(self, space: object = None, domain: object = None) -> None:
+        """It needs no geometry, and its weights have no argument."""
 
     def features(self, sets: Batch, degree: int) -> Features:
         assert isinstance(sets, Members)

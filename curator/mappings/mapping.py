@@ -13,7 +13,7 @@ from pydantic import JsonValue
 
 import randset as rs
 from curator.mappings.checks import Batch, SetsLike, checked_sets, checked_space
-from curator.mappings.families import CHUNK_SIZE, FAMILIES, Family
+from curator.mappings.families import CHUNK_SIZE, FAMILIES, Family, MembersFamily
 from curator.mappings.record import VERSION, Accuracy, FamilyName, MappingRecord
 from curator.models.members import Members, as_sets
 from curator.records import parse_record
@@ -77,6 +77,16 @@ class DecisionMapping:
     def target(self, sets: SetsLike) -> Floats:
         """M̂(T), which may lie outside T: (K, p), or (p,) for one Polytope."""
         return self._by_chunk(self._target, sets, None)
+
+    def combine(self, members: Members) -> Floats:
+        """τ(T) of a ``members`` mapping, (K, p), for members already known to lie in Θ.
+
+        It equals calling the mapping, but skips that check and so loads no compiled code.
+        """
+        if self.family != "members":
+            raise ValueError(f"only a members mapping can combine, and this is {self.family}")
+        family, ordered = MembersFamily(), self._in_own_order(members)
+        return family.select(ordered, family.target(family.features(ordered, 0), self.coefficients))
 
     def objective(self, sets: SetsLike) -> Callable[[ArrayLike], Floats]:
         """f̂ for these sets: it takes (K, p) points, or one (p,) point, to (K,) values."""

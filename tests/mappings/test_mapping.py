@@ -81,6 +81,14 @@ def test_a_set_that_defeats_the_integrals_gets_its_centroid(monkeypatch):
     np.testing.assert_allclose(mapping(sets), expected, rtol=1e-15)
 
 
+def test_combining_equals_calling():
+    members = laplace_members(SCALES, 3, size=50, labels="edcba")[1]
+    mapping = fitted("members", 3)
+    np.testing.assert_array_equal(mapping.combine(members), mapping(members))
+    with pytest.raises(ValueError, match="only a members mapping"):
+        fitted("vertex", 3).combine(members)
+
+
 def test_members_are_matched_by_label():
     mapping = fitted("members", 1)
     points = np.random.default_rng(0).random((3, 5, 1))
