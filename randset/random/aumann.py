@@ -58,10 +58,11 @@ def aumann_expectation(
     normals = _normals(example, directions)
     blocks = np.split(normals, range(_DIRECTIONS_PER_BLOCK, len(normals), _DIRECTIONS_PER_BLOCK))
 
+    share = 1 / stream.size
+
     def support_sums(summands: Summands, probabilities: Floats | None) -> Floats:
-        weights = (
-            np.full(len(summands[0]), 1 / stream.size) if probabilities is None else probabilities
-        )
+        count = max(map(len, summands))
+        weights = np.full(count, share) if probabilities is None else probabilities
         return np.concatenate(
             [
                 np.einsum("k,km->m", weights, sum(part.support(block) for part in summands))
@@ -74,10 +75,10 @@ def aumann_expectation(
     if not np.isfinite(support).all():
         return rs.empty(p)
     upper, lower = support[:p], -support[p : 2 * p]
-    if (upper == lower).all():
-        # The mean of random points: rounding could make the other halfspaces miss it.
-        return rs.box(lower, upper)
-    return rs.from_halfspaces(normals, support)
+    # Rounding could make the other halfspaces miss the mean of random points.
+    is_point = (upper == lower).all()
+    mean: rs.Polytope = rs.box(lower, upper) if is_point else rs.from_halfspaces(normals, support)
+    return mean
 
 
 def _normals(example: rs.Polytope, directions: int | ArrayLike | None) -> Floats:

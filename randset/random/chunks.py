@@ -166,5 +166,9 @@ def _run_pickled(pickled: bytes) -> Result:  # type: ignore[type-var]
         try:
             pickle.loads(pickle.dumps(error))
         except Exception:
-            raise RuntimeError(f"{type(error).__name__}: {error}") from error
-        raise
+            stand_in = RuntimeError(f"{type(error).__name__}: {error}")
+            stand_in.__traceback__ = error.__traceback__
+        else:
+            raise
+    # Raised out here so as not to chain the original, which Dask's pickler would take along.
+    raise stand_in

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -147,4 +147,4 @@ def _interior(test: rs.Polytope, space: rs.Polytope | None) -> rs.Polytope:
     if test.dim == 0:
         return rs.empty(test.ambient_dim)
     width = max(BOUNDARY_WIDTH * test.diameter, 16 * test.tolerance)
-    return rs.from_halfspaces(normals, offsets - width * crossed)
+    return cast("rs.Polytope", rs.from_halfspaces(normals, offsets - width * crossed))

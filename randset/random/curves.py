@@ -66,7 +66,8 @@ class ContainmentCurve:
         if not (at >= 0).all():
             raise ValueError("scales must not be negative or NaN")
         steps = np.searchsorted(self.scales, at * (1 + SCALE_SLACK), side="right")
-        return np.append(0.0, self.estimate)[steps]
+        values: Floats = np.append(0.0, self.estimate)[steps]
+        return values
 
     def confidence_band(
         self, level: float = 0.95, *, scales: ArrayLike | None = None
@@ -96,7 +97,12 @@ class ContainmentCurve:
 
                 share = (float(binom.isf(error, self.size, share)) + 1) / self.size
         step = np.searchsorted(self.estimate, share - PROBABILITY_SLACK)
-        return float(self.scales[step]) if step < len(self.scales) else np.inf
+        if step == len(self.scales):
+            return np.inf
+        # The steps lean on the test set's tolerance, which a smaller copy does not have.
+        normals, offsets = self.test.halfspaces
+        depths, slack = offsets - normals @ self.center, self.test.tolerance
+        return float(self.scales[step] + slack / depths.min(initial=np.inf, where=depths > slack))
 
     def smallest_copy(self, probability: float, *, confidence: float | None = None) -> rs.Polytope:
         """Return the test set scaled by `smallest_scale`."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -44,7 +46,7 @@ def parse_box(text: str) -> rs.Polytope:
         ) from None
     if not (np.isfinite(sides).all() and (lower <= upper).all()):
         raise ValueError(f"each side of the box {text!r} must be finite, with its lower end first")
-    return rs.box(lower, upper)
+    return cast("rs.Polytope", rs.box(lower, upper))
 
 
 def simplex_family(center: ArrayLike, radii: ArrayLike) -> rs.PolytopeArray:

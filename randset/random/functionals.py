@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import randset as rs
+from randset.random.chunks import CHUNK_SIZE
 from randset.random.intervals import ConfidenceInterval, binomial_lower, binomial_upper, error_rate
 from randset.random.stream import Sets, Source, Stream, Summands
 from randset.random.terms import add_up
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 TESTS_PER_BLOCK = 2048
 """With a chunk of realizations, a block of tests makes an 8 MB table of answers."""
+
+_MOST_STORED_SETS = 2**17
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -202,15 +205,19 @@ def _estimate(
         return np.hstack([tally(pairs(sets, block), probabilities) for block in blocks])
 
     needed_by = "the points" if name == "coverage" else "the test sets"
-    chunks = stream.summarise(tally_chunk, name.capitalize(), tests.ambient_dim, needed_by)
+    # Counts do not depend on the chunks, and with few tests longer ones keep more threads busy.
+    longest = min(CHUNK_SIZE * TESTS_PER_BLOCK // max(len(blocks[0]), 1), _MOST_STORED_SETS)
+    step = longest if stream.executor is None else CHUNK_SIZE
+    chunks = stream.summarise(tally_chunk, name.capitalize(), tests.ambient_dim, needed_by, step)
     return from_tally(name, stream, sum(chunks, start=np.zeros(1, dtype=np.int64)))
 
 
 def tally(happened: Bools, probabilities: Floats | None) -> NDArray[Any]:
     """Sum a chunk's (K, m) events to (m,) counts, or to the (2, m) masses for and against."""
     if probabilities is None:
-        # A chunk is short enough for 16 bits, which NumPy adds several times faster than 64.
-        return np.asarray(happened.view(np.uint8).sum(axis=0, dtype=np.uint16))
+        # NumPy adds narrow integers several times faster than wide ones.
+        narrow = np.min_scalar_type(len(happened))
+        return np.asarray(happened.view(np.uint8).sum(axis=0, dtype=narrow))
     return np.array([np.einsum("k,km->m", probabilities, side) for side in (happened, ~happened)])
 
 

@@ -174,7 +174,7 @@ def identify(
             f"rule out misses, but {confidence} their probability is below {rare:.3g}."
         )
     reason += (
-        f" The cube of half-width {half_width:.4g} around θ₀ is a witness, with β = {beta:.4g}"
+        f" The cube of half-width {half_width:.4g} around θ₀ is a witness, with β = {beta:.8g}"
     )
     return Identification(
         "biased" if miss_share > 0 else "inconsistent",

@@ -135,10 +135,11 @@ class RandomSet:
         return rs.concatenate(chunks)
 
     def _draw(self, size: int, rng: np.random.Generator) -> rs.PolytopeArray:
-        return add_up(self.draw_summands(size, rng))
+        sets = add_up(self.draw_summands(size, rng))
+        return sets if len(sets) == size else sets[np.zeros(size, dtype=np.int64)]
 
     def draw_summands(self, size: int, rng: np.random.Generator) -> list[rs.PolytopeArray]:
-        """Draw `size` realizations of each term, without adding them up."""
+        """Draw `size` realizations of each term, unsummed. A constant gives one, to broadcast."""
         summands = [term.draw(size, rng) for term in self.terms]
         _same_dim(*(summand.ambient_dim for summand in summands))
         return summands

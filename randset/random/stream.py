@@ -74,11 +74,13 @@ class Stream:
         stage: str,
         dim: int,
         needed_by: str,
+        stored_chunk: int = CHUNK_SIZE,
     ) -> Iterator[Summary]:
         """Yield ``summary(summands, probabilities)`` for each chunk, computed on the executor.
 
         The realizations are the unbuilt Minkowski sums of `summands`. `probabilities` is None for
-        a sample. Their dimension must be `dim`, as that of the argument `needed_by` is.
+        a sample. Their dimension must be `dim`, as that of the argument `needed_by` is. Stored
+        realizations come `stored_chunk` at a time.
         """
         source = self.source
         culprit = "the sampler returned sets of" if self.simulated else "the realizations have"
@@ -88,13 +90,14 @@ class Stream:
                 raise ValueError(f"{culprit} dimension {found}, but that of {needed_by} is {dim}")
             return summary(summands, probabilities)
 
-        starts = range(0, self.size, CHUNK_SIZE)
+        step = CHUNK_SIZE if isinstance(source, RandomSet) else stored_chunk
+        starts = range(0, self.size, step)
         if not isinstance(source, RandomSet):
-            jobs = (partial(checked, [source[at : at + CHUNK_SIZE]], None) for at in starts)
+            # A slice is a copy, so one that would take everything is not made.
+            parts = (source[at : at + step] if len(starts) > 1 else source for at in starts)
+            jobs = (partial(checked, [part], None) for part in parts)
         elif terms := source.exact_terms:
-            jobs = (
-                partial(checked, *pick_combinations(terms, at, at + CHUNK_SIZE)) for at in starts
-            )
+            jobs = (partial(checked, *pick_combinations(terms, at, at + step)) for at in starts)
         else:
             draw = source.draw_summands
             return map_chunks(
@@ -105,7 +108,7 @@ class Stream:
                 progress=self.progress,
                 stage=stage,
             )
-        return run_chunks(jobs, self.size, CHUNK_SIZE, self.executor, self.progress, stage)
+        return run_chunks(jobs, self.size, step, self.executor, self.progress, stage)
 
     def collect(self) -> tuple[rs.PolytopeArray, Floats]:
         """Return every realization at once, with its probability, or a weight of 1 in a sample."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -76,6 +75,8 @@ class Atoms:
         return self.sets.ambient_dim
 
     def draw(self, size: int, rng: np.random.Generator) -> rs.PolytopeArray:
+        if len(self) == 1:
+            return self.sets
         return self.sets[rng.choice(len(self), size, p=self.probabilities)]
 
     def map(self, function: Transform, ambient_dim: int | None = None) -> Atoms:
@@ -102,7 +103,15 @@ def pick_combinations(
 
 def add_up(summands: Sequence[rs.PolytopeArray]) -> rs.PolytopeArray:
     """Build the Minkowski sums."""
-    return reduce(operator.add, summands)
+    return reduce(_add, summands)
+
+
+def _add(left: rs.PolytopeArray, right: rs.PolytopeArray) -> rs.PolytopeArray:
+    # A random shift is the commonest term, and needs no new hull.
+    for shape, shift in ((left, right), (right, left)):
+        if (shift.dim == 0).all():
+            return shape + shift.to_ragged()[0]
+    return left + right
 
 
 def _apply(function: Transform, sets: rs.PolytopeArray) -> rs.PolytopeArray:

@@ -138,7 +138,7 @@ def _level_set(stream: Stream, level: float | None, probes: int) -> VorobevSet:
 
     if level is None:
         order = np.argsort(-covered)
-        enough = np.searchsorted(np.cumsum(volumes[order]), mean_volume * (1 - 1e-9))
+        enough = int(np.searchsorted(np.cumsum(volumes[order]), mean_volume * (1 - 1e-9)))
         level = float(covered[order[min(enough, len(order) - 1)]])
     parts = np.where(covered >= level - PROBABILITY_SLACK, volumes, 0.0)
     error = 0.0 if on_line or np.ptp(parts) == 0 else float(parts.std(ddof=1) * np.sqrt(probes))

@@ -1,0 +1,208 @@
+"""``randset containment`` and ``randset capacity``."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from json import dumps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+import randset as rs
+from randset.cli.describe import Flag
+from randset.console import progress_bars
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from randset.random.intervals import ConfidenceInterval
+    from randset.types import Floats
+
+Row = dict[str, Any]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What both commands accept.
+
+    Parameters
+    ----------
+    box
+        A box to test, as lower:upper for each coordinate, such as --box=-1:1,0:2. May be repeated.
+    curve
+        Report each test set scaled about its centroid, with limits that hold at all scales at once.
+    level
+        The confidence level of the limits.
+    simultaneous
+        Widen the limits so that they hold for all test sets at once.
+    plot
+        Also draw a figure, in the format of this file's suffix, such as .pdf, .svg or .png.
+    json
+        Print a JSON list of test, estimate, low and high, and scale with --curve.
+    scheduler
+        The address of a Dask scheduler to run on. The result is the same.
+    """
+
+    box: Annotated[
+        tuple[str, ...], Parameter(allow_leading_hyphen=True, negative=(), show_default=False)
+    ] = ()
+    curve: Flag = False
+    level: float = 0.95
+    simultaneous: Flag = False
+    plot: Path | None = None
+    json: Flag = False
+    scheduler: str | None = None
+
+
+def containment(
+    sets: Path, tests: Path | None = None, /, *, options: Options | None = None
+) -> None:
+    """Estimate the probability that the set lies in each test set. Touching from inside counts.
+
+    Parameters
+    ----------
+    sets
+        A table of independent realizations, with the columns set and x1 to xp.
+    tests
+        A table of test sets, with the same columns.
+    """
+    _report("containment", sets, tests, options or Options())
+
+
+def capacity(sets: Path, tests: Path | None = None, /, *, options: Options | None = None) -> None:
+    """Estimate the probability that the set meets each test set. Touching counts.
+
+    Parameters
+    ----------
+    sets
+        A table of independent realizations, with the columns set and x1 to xp.
+    tests
+        A table of test sets, with the same columns.
+    """
+    _report("capacity", sets, tests, options or Options())
+
+
+def _report(name: str, sets_file: Path, tests_file: Path | None, options: Options) -> None:
+    from randset.random.intervals import error_rate
+
+    if tests_file is None and not options.box:
+        raise ValueError("give a table of test sets, or a box such as --box=-1:1,0:2")
+    error_rate(options.level, "--level")
+    ax = None if options.plot is None else _axes_for(options.plot)
+    sets = rs.read_table(sets_file).sets
+    ids, tests = _tests(tests_file, options.box, sets.ambient_dim)
+    tabulate = _curve_rows if options.curve else _test_rows
+    with rs.connect(options.scheduler) as executor, progress_bars() as progress:
+        rows = list(
+            tabulate(name, sets, ids, tests, options, ax, executor=executor, progress=progress)
+        )
+    if ax is not None and options.plot is not None:
+        with rs.atomic_write(options.plot) as scratch:
+            ax.figure.figure.savefig(scratch, dpi=200)
+    if options.json:
+        print(dumps(rows, indent=2))
+        return
+    joint = "simultaneous " if options.simultaneous else ""
+    limits = "band" if options.curve else "limits"
+    print(
+        f"{name} from {len(sets):,} realizations, with {joint}{100 * options.level:g}% {limits}",
+        file=sys.stderr,
+    )
+    _print_table(rows, decimals=max(4, len(str(len(sets) - 1))))
+
+
+def _axes_for(path: Path) -> Axes:
+    from matplotlib.figure import Figure
+
+    from randset.plots.functionals import FIGURE_SIZE
+
+    if path.suffix.lower() not in (
+        ".pdf",
+        ".svg",
+        ".png",
+        ".eps",
+        ".jpg",
+        ".jpeg",
+        ".tif",
+        ".tiff",
+    ):
+        raise ValueError(f"--plot needs a suffix such as .pdf, .svg or .png, not {path.name!r}")
+    return Figure(FIGURE_SIZE, layout="constrained").add_subplot()
+
+
+def _tests(path: Path | None, boxes: tuple[str, ...], p: int) -> tuple[list[str], rs.PolytopeArray]:
+    ids, parts = list(boxes), [(f"--box={box}", rs.as_array(rs.parse_box(box))) for box in boxes]
+    if path is not None:
+        table = rs.read_table(path)
+        ids, parts = table.ids + ids, [(str(path), table.sets), *parts]
+    for origin, tests in parts:
+        if tests.ambient_dim != p:
+            raise ValueError(f"{origin} has dimension {tests.ambient_dim}, but the sets have {p}")
+    return ids, rs.concatenate([tests for _, tests in parts])
+
+
+def _test_rows(
+    name: str,
+    sets: rs.PolytopeArray,
+    ids: list[str],
+    tests: rs.PolytopeArray,
+    options: Options,
+    ax: Axes | None,
+    **running: Any,
+) -> Iterator[Row]:
+    result: rs.FunctionalEstimate = getattr(rs, name)(sets, tests, **running)
+    if ax is not None:
+        result.plot(ax, labels=ids, level=options.level, simultaneous=options.simultaneous)
+    limits = result.confidence_interval(options.level, simultaneous=options.simultaneous)
+    return _rows([{"test": test} for test in ids], result.estimate, limits)
+
+
+def _curve_rows(
+    name: str,
+    sets: rs.PolytopeArray,
+    ids: list[str],
+    tests: rs.PolytopeArray,
+    options: Options,
+    ax: Axes | None,
+    **running: Any,
+) -> Iterator[Row]:
+    level = 1 - (1 - options.level) / len(ids) if options.simultaneous else options.level
+    for label, test in zip(ids, tests, strict=True):
+        if test.is_empty:
+            raise ValueError(f"test set {label!r} is empty, so it cannot be scaled")
+        curve = rs.containment_curve(sets, test, **running)
+        scales = curve.round_scales()
+        if name == "containment":
+            estimate, limits = curve(scales), curve.confidence_band(level, scales=scales)
+            if ax is not None:
+                curve.plot(ax, level=level, label=label)
+        else:
+            result = rs.capacity(sets, rs.scaled_copies(test, scales), **running)
+            estimate, limits = result.estimate, result.confidence_interval(level, simultaneous=True)
+            if ax is not None:
+                from randset.plots.functionals import plot_scaled_estimates
+
+                plot_scaled_estimates(result, scales, ax, level=level, label=label)
+        keys = [{"test": label, "scale": scale} for scale in scales.tolist()]
+        yield from _rows(keys, estimate, limits)
+
+
+def _rows(keys: list[Row], estimate: Floats, limits: ConfidenceInterval) -> Iterator[Row]:
+    for key, value, low, high in zip(keys, estimate, *limits, strict=True):
+        yield key | {"estimate": float(value), "low": float(low), "high": float(high)}
+
+
+def _print_table(rows: list[Row], decimals: int) -> None:
+    def cell(column: str, value: Any) -> str:
+        if column == "test":
+            return str(value) if value.isprintable() else repr(value)
+        return f"{value:g}" if column == "scale" else f"{value:.{decimals}f}"
+
+    lines = [list(rows[0]), *([cell(*item) for item in row.items()] for row in rows)]
+    first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
+    for test, *numbers in lines:
+        print(test.ljust(first), *map(str.rjust, numbers, others), sep="  ")
