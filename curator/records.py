@@ -1,8 +1,12 @@
 """The base of everything that is read from a study file or a JSON file."""
 
+import json
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+
+from randset.types import FilePath
 
 
 class Record(BaseModel):
@@ -31,6 +35,18 @@ def parse_record(kind: type[AnyRecord], content: Any, source: object, *, version
         return kind.model_validate(content)
     except ValidationError as error:
         raise ValueError(f"{source}: {_summary(error, content)}") from None
+
+
+def load_record(kind: type[AnyRecord], path: FilePath, noun: str, *, version: int) -> AnyRecord:
+    """Read a JSON file whose ``format`` is "curator-" and `noun`, as `parse_record` would."""
+    try:
+        content = json.loads(Path(path).read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged or is not a {noun} file: {error}") from None
+    marked = isinstance(content, dict) and content.get("format") == f"curator-{noun}"
+    if not marked or "version" not in content:
+        raise ValueError(f'{path} is not a {noun} file: it needs "format" and "version" keys')
+    return parse_record(kind, content, path, version=version)
 
 
 def _summary(error: ValidationError, content: Any) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +15,7 @@ from curator.mappings.checks import Batch, SetsLike, checked_sets, checked_space
 from curator.mappings.families import CHUNK_SIZE, FAMILIES, Family, MembersFamily
 from curator.mappings.record import VERSION, Accuracy, FamilyName, MappingRecord
 from curator.models.members import Members, as_sets
-from curator.records import parse_record
+from curator.records import load_record
 from randset.types import FilePath, Floats, Progress
 
 
@@ -162,11 +161,4 @@ def describe(family: FamilyName, degree: int) -> str:
 
 def load_mapping(path: FilePath) -> DecisionMapping:
     """Read a mapping.json. A damaged file, or one in a newer format, raises ``ValueError``."""
-    try:
-        content = json.loads(Path(path).read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} is damaged or is not a mapping file: {error}") from None
-    marked = isinstance(content, dict) and content.get("format") == "curator-mapping"
-    if not marked or "version" not in content:
-        raise ValueError(f'{path} is not a mapping file: it needs "format" and "version" keys')
-    return DecisionMapping(parse_record(MappingRecord, content, path, version=VERSION))
+    return DecisionMapping(load_record(MappingRecord, path, "mapping", version=VERSION))
