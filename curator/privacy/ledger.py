@@ -104,7 +104,7 @@ class Ledger:
         if not name or name != name.strip() or not name.isprintable():
             raise ValueError(f"a data set needs a printable name without outer spaces: {name!r}")
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self._transaction("rwc") as db:
+        with self._transaction("rwc", write=True) as db:
             if name in _names(db):
                 raise ValueError(
                     f"{name!r} is already registered with {self._account(db, name).budget}, "
@@ -139,7 +139,7 @@ class Ledger:
 
         The flag is true if the query had an answer already, which is then returned for free.
         """
-        with self._transaction() as db:
+        with self._transaction(write=True) as db:
             if stored := self._check(db, query):
                 return stored, True
             cost = plain(query.cost.epsilon), plain(query.cost.delta)
@@ -166,8 +166,10 @@ class Ledger:
         return Account(name, Budget.of(*row), tuple(_charge(*row) for row in charges))
 
     @contextmanager
-    def _transaction(self, mode: str = "rw") -> Iterator[sqlite3.Connection]:
-        """Hold the ledger's write lock, and commit only if the block succeeds."""
+    def _transaction(
+        self, mode: str = "rw", *, write: bool = False
+    ) -> Iterator[sqlite3.Connection]:
+        """Commit only if the block succeeds. To write, hold the lock from the first read on."""
         if mode == "rw" and not self.path.exists():
             mode = "memory"  # reads as empty, and leaves no file behind
         try:
@@ -175,7 +177,7 @@ class Ledger:
             db = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
             with closing(db), db:
                 db.execute("PRAGMA synchronous = EXTRA")
-                db.execute("BEGIN IMMEDIATE")
+                db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 self._prepare(db)
                 yield db
         except sqlite3.Error as error:

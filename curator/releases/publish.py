@@ -158,7 +158,9 @@ def _select(study: PrivateStudy, mapping: DecisionMapping | None, points: Floats
         return points[:, 0]
     # A mapping fitted to someone's own simulations has its own labels, and goes by position.
     named = set(mapping.record.members or ()) == set(study.labels)
-    return study.frame.project(mapping(Members(points, study.labels if named else None)))
+    # `combine` loads no geometry, which would take as long as reading millions of rows.
+    select = mapping.combine if mapping.family == "members" else mapping
+    return study.frame.project(select(Members(points, study.labels if named else None)))
 
 
 def _publish(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import datetime
 import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
@@ -14,7 +13,7 @@ from pydantic import Field, model_validator
 import randset as rs
 from curator.mappings.mapping import DecisionMapping
 from curator.mappings.record import MappingRecord
-from curator.records import Record, parse_record
+from curator.records import Record, load_record
 from curator.studies.private import PrivateStudy
 from randset.types import FilePath, Floats
 
@@ -109,14 +108,7 @@ class Release:
 
 def load_release(path: FilePath) -> Release:
     """Read a release.json. A damaged file, or one in a newer format, raises ``ValueError``."""
-    try:
-        content = json.loads(Path(path).read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} is damaged or is not a release file: {error}") from None
-    marked = isinstance(content, dict) and content.get("format") == "curator-release"
-    if not marked or "version" not in content:
-        raise ValueError(f'{path} is not a release file: it needs "format" and "version" keys')
-    return Release(parse_record(ReleaseRecord, content, path, version=VERSION))
+    return Release(load_record(ReleaseRecord, path, "release", version=VERSION))
 
 
 def require_suited(mapping: MappingRecord | None, study: PrivateStudy) -> None:

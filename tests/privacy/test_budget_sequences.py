@@ -64,6 +64,9 @@ def test_the_limit_of_two_regimes_is_the_running_example(space):
     assert model.regimes == {"sequence 1, laplace": 1, "sequence 2, laplace": 2}
     tests = rs.box([[0], [THETA], [0.1]], [[THETA], [1.5], [1.4]])
     assert rs.containment(model.random_set([THETA]), tests).estimate.tolist() == [0.5, 0.5, 0]
+    assert not rs.identify(model.random_set([THETA]), [THETA]).identified
+    alike = BudgetLimit(space, VANISHES, list(MECHANISMS))
+    assert rs.identify(alike.random_set([THETA]), [THETA]).identified
     assert BudgetLimit(space, EXPLODES, "exponential").atoms([[THETA]]) is None
 
 

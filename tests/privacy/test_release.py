@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 import traceback
 from pathlib import Path
 
@@ -155,6 +157,16 @@ class TestMappings:
         with pytest.raises(ValueError, match=message):
             curator.release(study, table, mapping)
         assert ledger.account("data").charges == ()
+
+    def test_a_members_mapping_loads_no_heavy_library(self, table):
+        pd.DataFrame({"hours": table.x, "visits": table.x, "exposure": table.w}).to_csv("data.csv")
+        Ledger().add("sample", 1, 1e-6)
+        script = f"""
+import sys, curator
+stored = curator.load_release({str(FORMATS / "release-v1.json")!r})
+curator.release(stored.study, "data.csv", stored.mapping)
+assert not {{"numba", "scipy", "cvxpy"}} & sys.modules.keys()"""
+        subprocess.run([sys.executable, "-c", script], check=True)
 
     def test_two_candidates_need_one(self, table):
         with pytest.raises(ValueError, match="needs a mapping"):
