@@ -103,6 +103,26 @@ class RegimeLimit(ModelBase):
         points = self._without_noise(np.repeat(values, 2**coins, axis=0), at_upper)
         return Atoms(self._sets(Members(points)), np.full((count, 2**coins), 0.5**coins))
 
+    def log_likelihood(self, output: ArrayLike, thetas: ArrayLike) -> Floats | None:
+        """The log density of a lone regime-3 estimator's (p,) `output` at each θ, (K,).
+
+        A coordinate on a face of Θ counts with the probability of being clipped to it. None for
+        any other `regimes`.
+        """
+        if self.regimes != (3,):
+            return None
+        from scipy import stats
+
+        law = stats.laplace if self._laws[0] == "laplace" else stats.norm
+        point, scale = np.asarray(output, dtype=np.float64), self._scales[0]
+        noise = (point - checked_thetas(thetas, self.space)) / scale
+        terms = np.select(
+            [point <= self._lower, point >= self._upper],
+            [law.logcdf(noise), law.logsf(noise)],
+            law.logpdf(noise) - np.log(scale),
+        )
+        return np.asarray(terms.sum(axis=1))
+
     def __repr__(self) -> str:
         return (
             f"<RegimeLimit: regimes {self.regimes} in {len(self._lower)}-D, shared={self.shared}>"

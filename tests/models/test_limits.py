@@ -60,6 +60,18 @@ def test_bad_regimes_are_named(space, options, message):
         RegimeLimit(space, **options)
 
 
+def test_the_likelihood_of_one_laplace_estimator():
+    model = RegimeLimit(SQUARE, [3], scale=0.25)
+    inside, on_a_face = 2 * np.exp(-0.5 / 0.25), np.exp(-1 / 0.25) / 2
+    for output, expected in [
+        ([1.5, 0.5], inside**2),
+        ([0, 0.5], inside * on_a_face),
+        ([2, 1], on_a_face**2),
+    ]:
+        assert np.exp(model.log_likelihood(output, [[1, 0]])) == pytest.approx([expected])
+    assert RegimeLimit(SQUARE).log_likelihood([1, 0], [[1, 0]]) is None
+
+
 def test_a_discrete_minkowski_sum_and_its_projection():
     noise = rs.RandomSet.discrete(rs.box([[-0.1], [0.0]], [[0.0], [0.3]]), [0.25, 0.75])
     model = MinkowskiLimit(rs.box([0], [1]), rs.box([0.0], [0.1]), noise)
