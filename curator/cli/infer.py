@@ -40,7 +40,7 @@ def infer(
     as_json
         Print posterior.json instead of a summary.
     simulations
-        The number of releases to simulate in the last round. By default 262144.
+        The number of releases to simulate in the last round. By default 500,000.
     seed
         The seed of the simulations and the draws.
     """

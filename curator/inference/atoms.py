@@ -32,7 +32,7 @@ class Probe(NamedTuple):
     """(n, p) the same, to the atom's affine hull."""
     dims: Ints
     densities: Floats
-    """(n,) the atom's probability over its measure."""
+    """(n,) the atom's probability over its measure, where it holds the output."""
 
 
 class AtomLaw:
@@ -77,7 +77,9 @@ class AtomLaw:
         flat = (dims > 0) & (dims < self.frame.p)
         if flat.any():
             heights[flat] = _across(sets[flat], dims[flat], gaps[flat])
-        return Probe(gaps / width, heights / width, dims, probabilities / sets.measure)
+        densities, on = np.zeros(len(sets)), self.touches(gaps / width)
+        densities[on] = probabilities[on] / sets[on].measure
+        return Probe(gaps / width, heights / width, dims, densities)
 
 
 def _across(sets: rs.PolytopeArray, dims: Ints, vectors: Floats) -> Floats:

@@ -19,7 +19,7 @@ from curator.inference.simulated import simulated_parts
 from curator.models.protocol import Model, atoms_of
 from randset.types import Floats, Progress, Seed
 
-SIMULATIONS = 1 << 18
+SIMULATIONS = 500_000
 _FEWEST_SIMULATIONS, _MOST_SIMULATIONS = 10_000, 20_000_000
 _MOST_ATOMS = 64
 """Following each atom costs the square of their number, so a model with more is simulated."""

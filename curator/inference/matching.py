@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,8 @@ _LEAST_ON_FACE = 16
 _LEAST_MATCHES = 200
 _TIE_SHARE = 0.05
 """A value that this share of the nearest outputs repeat has positive probability."""
-_WIDENING = 0.3
-"""Where outputs seldom come near, the window is this share of the way to the next nearest."""
+_SAME_PEAK = 0.05
+"""Outputs belong to one peak if they differ by less than this share of their miss."""
 
 
 class Outcomes(NamedTuple):
@@ -32,56 +33,73 @@ class Match(NamedTuple):
     likelihoods: Floats
     """(n,) an estimate at each θ, up to a constant."""
     offsets: Floats
-    """(n, p) by how much the outputs behind that estimate missed, on average."""
+    """(n, p) by how much one of the outputs behind that estimate missed."""
     bandwidth: Floats
     """(p,) the window's half-width, 0 where nothing was smoothed."""
     reached: bool
     """Whether outputs came as near as they would if the model could give the published one."""
 
 
-def match(frame: Frame, target: Floats, outcomes: Outcomes, share: float) -> Match:
+def match(
+    frame: Frame, target: Floats, outcomes: Outcomes, share: float, again: Callable[[Ints], Floats]
+) -> Match:
     """Estimate the likelihood of `target` from a window that takes in `share` of the outputs.
 
     Faces and repeated values carry probability rather than density, so an output counts only if
-    it lies on exactly those that `target` lies on.
+    it lies on exactly those that `target` lies on. `again` simulates more (m, r, p) outputs at m
+    of the θ's.
     """
-    shape = outcomes.volumes.shape
+    count, repeats = shape = outcomes.volumes.shape
     outputs = outcomes.outputs.reshape(-1, frame.p)
     misses = outputs - target
     misses[abs(misses) <= frame.tolerance] = 0.0
     eligible, fixed = _on_same_face(frame, target, outputs)
     scale = np.maximum(np.quantile(abs(misses[eligible]), 0.3, axis=0), frame.tolerance)
     distances = (abs(misses) / scale).max(axis=1)
-    near = eligible & (distances <= _radius(distances[eligible], share))
+    near = eligible & (distances <= _radius(distances, eligible, share))
     alike, tied = _with_same_ties(misses, near)
     eligible &= alike
-    free = _free_axes(np.r_[fixed, np.eye(frame.p)[tied]])
+    nearly = Match(near.reshape(shape).mean(axis=1), np.zeros((count, frame.p)), scale, False)
     if not eligible.any():
-        return Match(near.reshape(shape).mean(axis=1), np.zeros((shape[0], frame.p)), scale, False)
+        return nearly
 
-    radius = max(_radius(distances[eligible], share), frame.tolerance / scale.max())
-    radii = np.maximum(radius, _WIDENING * _nearest_other(distances.reshape(shape))).ravel()
-    smoothed = eligible & (distances <= radii)
-    exact = np.zeros(len(outputs))
+    free = _free_axes(np.r_[fixed, np.eye(frame.p)[tied]])
+    distances = (abs(misses) / scale)[:, free].max(axis=1, initial=0.0)
+    radius = max(_radius(distances, eligible, share), frame.tolerance / scale.max())
+    exact, smoothed = np.zeros(len(outputs)), eligible.copy()
     if len(free) == frame.p:
-        # A set larger than the window gives its own density, 1/volume, with no smoothing.
+        # A set that is not far smaller than the window gives its own density, with no smoothing.
         volumes = outcomes.volumes.ravel()
         large = volumes >= _window_volumes(target, radius * scale[None] / 8)
         exact[large] = outcomes.covering.ravel()[large] / volumes[large]
         smoothed &= ~large
-    weights = np.zeros(len(outputs))
+    radii = np.full(len(outputs), radius)
+    if repeats > 1:
+        radii = np.maximum(radius, _widened(distances.reshape(shape), len(free)))
+        far = np.flatnonzero(smoothed & (distances > radius) & (distances <= radii))
+        if len(far):
+            # An output that keeps coming back is a peak beside the target, not a base under it.
+            apart = (abs(again(far // repeats) - outputs[far, None]) / scale)[:, :, free].max(
+                axis=2
+            )
+            smoothed[far] = (apart < _SAME_PEAK * distances[far, None]).sum(axis=1) < 2
+    smoothed &= distances <= radii
+    weights = exact.copy()
     weights[smoothed] = 1 / _window_volumes(target[free], radii[smoothed, None] * scale[free])
+    if not weights.any():
+        return nearly
 
-    likelihoods = (weights + exact).reshape(shape).sum(axis=1)
-    offsets = (weights[:, None] * misses).reshape(*shape, -1).sum(axis=1)
-    offsets /= np.where(likelihoods > 0, likelihoods, 1.0)[:, None]
+    # Misses that were averaged, or let in by a window that widens with θ, would bias a regression.
+    first = repeats * np.arange(count) + (weights > 0).reshape(shape).argmax(axis=1)
+    offsets = misses[first] * (smoothed & (distances <= radius))[first, None]
     bandwidth = np.zeros(frame.p)
     bandwidth[free] = radius * scale[free] * smoothed.any()
-    expected = np.clip((300 / (share * eligible.sum())) ** (1 / max(len(free), 1)), 0.1, 0.6)
-    reached = exact.any() or distances[eligible].min() <= expected * radius
-    if not likelihoods.any():
-        likelihoods = near.reshape(shape).mean(axis=1)
-    return Match(likelihoods, offsets, bandwidth, bool(reached))
+    # This far into the window, a density that is positive at the target would leave hundreds.
+    depth = np.clip(
+        (300 / (distances[eligible] <= radius).sum()) ** (1 / max(len(free), 1)), 0.1, 0.6
+    )
+    reached = exact.any() or distances[eligible].min() <= depth * radius
+    return Match(weights.reshape(shape).sum(axis=1), offsets, bandwidth, bool(reached))
 
 
 def _on_same_face(frame: Frame, target: Floats, outputs: Floats) -> tuple[Bools, Floats]:
@@ -111,9 +129,13 @@ def _with_same_ties(misses: Floats, near: Bools) -> tuple[Bools, Bools]:
     return np.asarray(alike.all(axis=1)), tied
 
 
-def _radius(distances: Floats, share: float) -> float:
-    rank = min(max(int(share * len(distances)), _LEAST_MATCHES), len(distances)) - 1
-    return float(np.partition(distances, rank)[rank])
+def _radius(distances: Floats, eligible: Bools, share: float) -> float:
+    count = eligible.sum()
+    rank = min(max(int(share * min(len(distances), 4 * count)), _LEAST_MATCHES), count) - 1
+    few = min(max(rank // 8, _LEAST_MATCHES // 2), rank)
+    inner, outer = np.partition(distances[eligible], [few, rank])[[few, rank]]
+    # A peak far sharper than the window gets a window of its own size.
+    return float(inner if inner < outer / 64 else outer)
 
 
 def _free_axes(normals: Floats) -> Ints:
@@ -122,14 +144,15 @@ def _free_axes(normals: Floats) -> Ints:
     return np.argsort(-along)[: round(along.sum())]
 
 
-def _nearest_other(distances: Floats) -> Floats:
-    """For each of (n, r) outputs, the least distance among the others simulated at its θ.
+def _widened(distances: Floats, dim: int) -> Floats:
+    """For each of (n, r) outputs, a share of the least distance among the others at its θ.
 
     One narrow window would see a sharp peak of the likelihood and miss a faint, wide base that
     holds as much mass. A width that does not depend on the output itself adds no bias of its own.
     """
     first, second = np.partition(distances, 1, axis=1)[:, :2].T
-    return np.where(distances == first[:, None], second[:, None], first[:, None])
+    others = np.where(distances == first[:, None], second[:, None], first[:, None])
+    return (0.1 if dim == 1 else 0.3) * others.ravel()
 
 
 def _window_volumes(target: Floats, reach: Floats) -> Floats:

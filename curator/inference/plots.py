@@ -43,7 +43,8 @@ def plot_posterior(
         ax.set(ylabel=names[1], ylim=_padded(view[:, shown[1]]))
     ax.set(xlabel=names[0], xlim=_padded(view[:, shown[0]]))
     ax.locator_params(nbins=5)
-    ax.legend(fontsize="small")
+    ax.ticklabel_format(useOffset=False)
+    ax.legend(fontsize="small", loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
     return ax
 
 

@@ -12,7 +12,8 @@ import numpy as np
 
 import randset as rs
 from curator.inference.frame import Frame
-from curator.inference.mixture import Mixture, fit_mixture
+from curator.inference.fitting import fit_mixture
+from curator.inference.mixture import Mixture
 from curator.inference.parts import LogDensity, safe_log, shares
 from curator.inference.quadrature import integrate_solid
 from randset.types import FilePath, Floats
@@ -60,8 +61,8 @@ class Prior:
             raise ValueError("the prior has no mass on the space")
         chosen = rng.choice(len(part.nodes), 2048, p=shares(part.log_masses))
         units = self.frame.to_unit(part.nodes[chosen])
-        fit = fit_mixture(self.frame, units, np.ones(len(units)), rng, most=4, steps=10)
-        return fit.adjusted.scaled(0.7, 1.2) + fit.adjusted.scaled(0.2, 3.0) + flat.scaled(0.1)
+        fit, _ = fit_mixture(self.frame, units, np.ones(len(units)), rng, most=4, steps=10)
+        return fit.scaled(0.7, 1.2) + fit.scaled(0.2, 3.0) + flat.scaled(0.1)
 
 
 def as_prior(prior: Any, frame: Frame, rng: np.random.Generator) -> Prior:
@@ -187,9 +188,9 @@ def _from_draws(prior: Any, frame: Frame, rng: np.random.Generator) -> Prior:
     # Without a least width, rounded draws would each become a spike.
     distinct = min(len(np.unique(column)) for column in units.T)
     narrowest = max(0.1 * len(units) ** (-1 / (frame.p + 4)), min(2.5 / distinct, 0.7))
-    fit = fit_mixture(frame, units, np.ones(len(units)), rng, most=8, narrowest=narrowest)
+    fit, _ = fit_mixture(frame, units, np.ones(len(units)), rng, most=8, narrowest=narrowest)
     return Prior(
         frame,
-        lambda thetas: fit.adjusted.log_density(frame.to_unit(thetas)),
+        lambda thetas: fit.log_density(frame.to_unit(thetas)),
         np.quantile(draws, _LEVELS, axis=0),
     )

@@ -24,7 +24,7 @@ class _Axis(NamedTuple):
 
 
 def node_count(dim: int) -> int:
-    return 1 << min(12 + 2 * dim, 17)
+    return 1 << min(13 + dim, 16)
 
 
 def integrate_solid(
@@ -69,11 +69,11 @@ def place_nodes(
         weights, flattened = _tempered(values, log_cells)
         total, useful = np.logaddexp.reduce(values + log_cells), effective_size(weights)
         axes = [
-            _blend((0.75, _marginal(column, weights, axis)), (0.2, axis), (0.05, start))
+            _blend((0.75, _marginal(column, weights, start.knots)), (0.2, axis), (0.05, start))
             for column, axis, start in zip(nodes.T, axes, first, strict=True)
         ]
-        settled = abs(total - last_total) < useful**-0.5 and useful < 1.5 * last_size
-        if not flattened and (settled or useful > 0.8 * len(nodes)):
+        settled = abs(total - last_total) < useful**-0.5 and useful < 1.1 * last_size
+        if not flattened and (settled or useful > 0.85 * len(nodes)):
             break
         last_total, last_size = total, useful
     return _draw(axes, size, rng)
@@ -107,15 +107,15 @@ def _tempered(values: Floats, log_cells: Floats) -> tuple[Floats, bool]:
     return weights, halvings > 0
 
 
-def _marginal(column: Floats, weights: Floats, axis: _Axis) -> _Axis:
+def _marginal(column: Floats, weights: Floats, marks: Floats) -> _Axis:
+    """A histogram of the weighted values, with knots at `marks` and at quantiles."""
     order = np.argsort(column)
-    edges = np.r_[axis.knots[0], (column[order][1:] + column[order][:-1]) / 2, axis.knots[-1]]
-    bins = int(np.clip(effective_size(weights) / 16, 8, 64))
-    levels = (1 - np.cos(np.linspace(0, np.pi, bins + 1))) / 2
+    edges = np.r_[marks[0], (column[order][1:] + column[order][:-1]) / 2, marks[-1]]
+    bins = int(np.clip(effective_size(weights) / 8, 8, 64))
+    levels = (1 - np.cos(np.pi * np.arange(1, bins) / bins)) / 2
     cumulative = np.r_[0, np.cumsum(weights[order])]
-    knots = np.interp(np.clip(levels, 1e-6, 1 - 1e-6), cumulative, edges)
-    knots, kept = np.unique(knots, return_index=True)
-    return _Axis(knots, levels[kept] / levels[kept[-1]]) if len(knots) > 1 else axis
+    knots = np.union1d(np.interp(levels, cumulative, edges), marks)
+    return _Axis(knots, np.interp(knots, edges, cumulative))
 
 
 def _blend(*weighted: tuple[float, _Axis]) -> _Axis:

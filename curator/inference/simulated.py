@@ -6,17 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from curator.inference.fitting import fit_mixture, without_offsets
 from curator.inference.frame import Frame
 from curator.inference.matching import Match, Outcomes, match
-from curator.inference.mixture import Estimate, Mixture, fit_mixture
+from curator.inference.mixture import Mixture
 from curator.inference.parts import Part, point_part, safe_log, shares, solid_part
 from curator.inference.problem import Problem
 from curator.inference.quadrature import node_count
 from curator.models.members import as_sets
 from curator.models.simulation import simulate_sets
-from randset.types import Floats, Progress
+from randset.types import Floats, Ints, Progress
 
 _MOST_ROUNDS = 25
+_REPEATS = 16
 _BATCH = 1 << 16
 _LEAST_GAIN = 0.3
 """The search ends when a round raises the mean log density by less."""
@@ -38,29 +40,45 @@ def simulated_parts(
     matched with the output, and a mixture is fitted to the θ's behind the matches.
     """
     frame = problem.frame
-    proposal = broad = problem.prior.outline(rng)
-    sharpness = -np.inf
+    proposal = _search(problem, int(np.clip(simulations // 16, 4096, 1 << 14)), rng, progress)
+    found = _simulate(problem, proposal, simulations // _REPEATS, _REPEATS, 0.06, rng, progress)
+    if not found.match.reached:
+        raise problem.impossible(f"none of {simulations:,} simulated outputs came near it")
+    units = without_offsets(frame, found.units, found.weights, found.offsets)
+    mixture, floor = fit_mixture(frame, units, found.weights, rng)
+    return _parts(problem, mixture, floor, rng), found.match.bandwidth * frame.width
+
+
+def _search(
+    problem: Problem, size: int, rng: np.random.Generator, progress: Progress | None
+) -> Mixture:
+    """A law for θ that covers the posterior closely, and every wider stage on the way to it."""
+    frame = problem.frame
+    proposal = earlier = broad = problem.prior.outline(rng)
+    sharpness = np.full(2, -np.inf)
     for done in range(_MOST_ROUNDS):
         if progress is not None:
             progress("Searching", done, _MOST_ROUNDS)
-        found = _simulate(problem, proposal, max(simulations // 64, 1024), 4, 0.08, rng, None)
-        fit = fit_mixture(
-            frame, found.units, found.weights, rng, offsets=found.offsets, most=8, steps=10
-        )
+        found = _simulate(problem, proposal, size, 1, 0.08, rng, None)
+        # One stray match with a huge weight would drown the rest.
+        weights = shares(np.log(np.minimum(found.weights, np.quantile(found.weights, 0.98))))
+        clouds = found.units, without_offsets(frame, found.units, weights, found.offsets, steps=12)
+        raw, adjusted = (fit_mixture(frame, c, weights, rng, most=8, steps=10)[0] for c in clouds)
         proposal = (
-            fit.adjusted.scaled(0.4, spread=1.2)
-            + fit.raw.scaled(0.35, spread=1.4)
-            + fit.raw.scaled(0.15, spread=4.0)
+            adjusted.scaled(0.3, spread=1.6)
+            + raw.scaled(0.3, spread=2.0)
+            + raw.scaled(0.15, spread=3.5)
+            + earlier.scaled(0.15)
             + broad.scaled(0.1)
         )
-        last, sharpness = sharpness, found.weights @ fit.raw.log_density(found.units)
-        if sharpness < last + _LEAST_GAIN:
+        earlier = earlier.scaled(done + 0.5) + raw.scaled(1.0, spread=1.3)
+        last = sharpness
+        sharpness = (
+            np.array([raw.log_density(clouds[0]), adjusted.log_density(clouds[1])]) @ weights
+        )
+        if (sharpness < last + _LEAST_GAIN).all():
             break
-    found = _simulate(problem, proposal, simulations // 16, 16, 0.04, rng, progress)
-    if not found.match.reached:
-        raise problem.impossible(f"none of {simulations:,} simulated outputs came near it")
-    fit = fit_mixture(frame, found.units, found.weights, rng, offsets=found.offsets)
-    return _parts(problem, fit, rng), found.match.bandwidth * frame.width
+    return proposal
 
 
 def _simulate(
@@ -86,7 +104,11 @@ def _simulate(
         if progress is not None:
             progress("Simulating", min(start + step, len(thetas)), len(thetas))
     outcomes = Outcomes(*map(np.concatenate, zip(*batches, strict=True)))
-    matched = match(frame, frame.to_unit(problem.output).clip(0, 1), outcomes, share)
+
+    def again(rows: Ints) -> Floats:
+        return _outcomes(problem, thetas[rows], 3 * repeats, rng).outputs
+
+    matched = match(frame, frame.to_unit(problem.output).clip(0, 1), outcomes, share, again)
     weights = shares(log_masses + safe_log(matched.likelihoods))
     kept = weights > 0
     return _Round(units[kept], weights[kept], matched.offsets[kept], matched)
@@ -103,15 +125,17 @@ def _outcomes(problem: Problem, thetas: Floats, repeats: int, rng: np.random.Gen
     return Outcomes(outputs, volumes.reshape(shape), sets.contains(problem.output).reshape(shape))
 
 
-def _parts(problem: Problem, fit: Estimate, rng: np.random.Generator) -> list[Part]:
-    frame, mixture = problem.frame, fit.adjusted
-    collapsed = (mixture.covariances.diagonal(0, 1, 2) <= (2 * fit.floor) ** 2).all(axis=1)
+def _parts(
+    problem: Problem, mixture: Mixture, floor: Floats, rng: np.random.Generator
+) -> list[Part]:
+    frame = problem.frame
+    collapsed = (mixture.covariances.diagonal(0, 1, 2) <= (2 * floor) ** 2).all(axis=1)
     parts = []
     if collapsed.any():
         pinned = mixture[collapsed]
         points = frame.pull_in(frame.from_unit(pinned.means))
         masses = pinned.weights * _share_inside(frame, pinned, rng)
-        parts.append(point_part(frame, points, np.log(masses), 10 * fit.floor.max()))
+        parts.append(point_part(frame, points, np.log(masses), 10 * floor.max()))
     if not collapsed.all():
         parts.append(_spread_part(problem, mixture[~collapsed], rng))
     return parts
