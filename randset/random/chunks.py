@@ -81,6 +81,11 @@ def run_chunks(
     stage: str,
 ) -> Iterator[Result]:
     """Yield the result of each job in order, where a job covers `chunk_size` of `size` items."""
+    if executor is not None and not hasattr(executor, "submit"):
+        raise ValueError(
+            f"executor must be a concurrent.futures.Executor, not {executor!r}; "
+            "for a Dask scheduler's address, use connect(address)"
+        )
     results = (job() for job in jobs) if executor is None else _run_on(executor, iter(jobs))
     with closing(results):
         for finished, result in enumerate(results, start=1):

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 import randset as rs
 from randset.random.chunks import checked_count
-from randset.random.stream import Sets, checked_margin, checked_point
+from randset.random.stream import Sets, checked_margin, checked_point, checked_sets
 from randset.types import Floats, Seed
 
 # Fewer as p grows, because a polytope's faces multiply with each direction added.
@@ -92,7 +92,7 @@ def random_family(
 
 def enlarge(tests: Sets, margin: float) -> rs.PolytopeArray:
     """Return each test set with all points within `margin` of it in every coordinate."""
-    sets = rs.as_array(tests)
+    sets = checked_sets("tests", tests)
     reach = np.full(sets.ambient_dim, checked_margin(margin))
     return sets + rs.box(-reach, reach) if margin else sets
 
@@ -122,7 +122,7 @@ def sphere_directions(p: int, count: int | None = None) -> Floats:
 
 def scaling_center(test: Sets, center: ArrayLike | None) -> tuple[rs.Polytope, Floats]:
     """Return the one test set and a point of it, so that its scaled copies are nested."""
-    sets = rs.as_array(test)
+    sets = checked_sets("test", test)
     if len(sets) != 1:
         raise ValueError(f"test must be one set, not {len(sets)}")
     single = sets[0]

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 import randset as rs
 from randset.random.chunks import CHUNK_SIZE
 from randset.random.intervals import ConfidenceInterval, binomial_lower, binomial_upper, error_rate
-from randset.random.stream import Sets, Source, Stream, Summands
+from randset.random.stream import Sets, Source, Stream, Summands, checked_sets
 from randset.random.terms import add_up
 from randset.types import Bools, Floats, Ints, Progress, Seed
 
@@ -144,7 +144,9 @@ def containment(
         With ``.estimate`` of shape (m,) and ``.confidence_interval(level)``.
     """
     stream = Stream.of(source, size, rng, executor, progress)
-    return _estimate("containment", stream, rs.as_array(tests), rs.inside_pairs, build=False)
+    return _estimate(
+        "containment", stream, checked_sets("tests", tests), rs.inside_pairs, build=False
+    )
 
 
 def capacity(
@@ -161,7 +163,7 @@ def capacity(
     Sets that only touch do meet. The parameters and the result are those of `containment`.
     """
     stream = Stream.of(source, size, rng, executor, progress)
-    return _estimate("capacity", stream, rs.as_array(tests), rs.meeting_pairs, build=True)
+    return _estimate("capacity", stream, checked_sets("tests", tests), rs.meeting_pairs, build=True)
 
 
 def coverage(

@@ -173,9 +173,15 @@ class RandomSet:
             raise ValueError("X - Y is ambiguous for sets; write X + (-Y) to add the reflection")
         return self + -_finite("a shift", shift, ndim=1)
 
+    def __rsub__(self, shift: ArrayLike) -> RandomSet:
+        return -self + shift
+
     def __mul__(self, scale: float) -> RandomSet:
         factor = float(_finite("a scale", scale, ndim=0))
         return self._linear(lambda sets: factor * sets, self._known_dim)
+
+    def __truediv__(self, divisor: float) -> RandomSet:
+        return self._linear(lambda sets: sets / divisor, self._known_dim)
 
     def __neg__(self) -> RandomSet:
         return self * -1.0

@@ -55,7 +55,7 @@ class Stream:
             return cls(source, draws, False, rng, executor, progress)
         if callable(source):
             raise ValueError("wrap the sampler first: RandomSet(sampler)")
-        sets = rs.as_array(source)
+        sets = checked_sets("source", source)
         if len(sets) == 0:
             raise ValueError("there are no realizations to average over")
         if size not in (None, len(sets)):
@@ -120,6 +120,13 @@ class Stream:
                 self.size, rng=self.rng, executor=self.executor, progress=self.progress
             )
         return source, np.ones(self.size)
+
+
+def checked_sets(name: str, sets: Sets) -> rs.PolytopeArray:
+    try:
+        return rs.as_array(sets)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be polytopes, such as hull(points) gives: {error}") from None
 
 
 def checked_point(name: str, value: ArrayLike) -> Floats:

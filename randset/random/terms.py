@@ -122,7 +122,7 @@ def _returned_sets(who: str, result: object, size: int) -> rs.PolytopeArray:
     if isinstance(result, rs.Polytope):
         result = [result]
     if isinstance(result, list | tuple) and all(isinstance(one, rs.Polytope) for one in result):
-        result = rs.as_array(result)
+        result = rs.as_array(result or rs.empty(1))[: len(result)]
     if not isinstance(result, rs.PolytopeArray):
         hint = "; for points use RandomSet.from_points" if isinstance(result, np.ndarray) else ""
         raise ValueError(f"{who} returned {type(result).__name__}, not a PolytopeArray{hint}")

@@ -177,6 +177,8 @@ def test_memory_does_not_grow_with_draws_times_tests():
         (lambda: rs.containment(random_point(1), cube(1), size=2.5), "whole number"),
         (lambda: rs.containment(lambda size, rng: None, cube(1)), r"RandomSet\(sampler\)"),
         (lambda: rs.containment(cube(1), cube(1)).confidence_interval(95), "between 0 and 1"),
+        (lambda: rs.containment(cube(1), np.zeros((3, 1))), "tests must be polytopes"),
+        (lambda: rs.containment(cube(1), cube(1), executor=2), "executor must be"),
         (lambda: rs.coverage(cube(1), [[np.nan]]), "finite"),
     ],
 )

@@ -61,7 +61,8 @@ def test_simulated_intersections_draw_independently():
         lambda T: np.array([1.0, -2.0]) + T,
         lambda T: T - np.array([1.0, -2.0]),
         lambda T: np.float64(2.5) * T,
-        lambda T: -T,
+        lambda T: -T / 3,
+        lambda T: np.array([1.0, -2.0]) - T,
         lambda T: np.array([[1.0, 2.0], [0.0, 1.0], [1.0, 1.0]]) @ T,
         lambda T: T.project([1]),
         lambda T: cube(2) + T,
@@ -116,6 +117,7 @@ def test_later_changes_to_arguments_do_not_reach_a_random_set():
         (lambda n, rng: rs.hull(rng.normal(size=(n, 2))), "sampler.*number of sets: 1, not 10"),
         (lambda n, rng: rs.hull(rng.normal(size=(n, 3, 3))), "sampler.*dimension 3.* 2"),
         (lambda n, rng: rng.normal(size=(n, 3, 2)), "ndarray.*from_points"),
+        (lambda n, rng: [], "sampler.*number of sets: 0, not 10"),
         (lambda n, rng: None, "sampler returned NoneType"),
     ],
 )
