@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
@@ -196,15 +197,13 @@ class Check(ABC):
         model = FiniteSample(
             study.frame, self.columns, population, study.simulation, [mechanism], [self.name]
         )
-        thetas, generator = np.repeat(sizes, draws)[:, None], np.random.default_rng(rng)
-        p_values = np.empty(len(thetas))
-        for start in range(0, len(thetas), _CHUNK_DRAWS):
-            chunk = slice(start, start + _CHUNK_DRAWS)
-            sums = mechanism.simulate(model.sums(thetas[chunk], generator)[0], generator)
+        generator, found = np.random.default_rng(rng), np.zeros(sizes.shape)
+        for (index, jump), done in product(np.ndenumerate(sizes), range(0, draws, _CHUNK_DRAWS)):
+            thetas = np.full((min(_CHUNK_DRAWS, draws - done), 1), jump)
+            sums = mechanism.simulate(model.sums(thetas, generator)[0], generator)
             with np.errstate(all="ignore"):
-                p_values[chunk] = self._contrast(sums).p_value
-        power: Floats = (p_values < 1 - level).reshape(*sizes.shape, draws).mean(axis=-1)
-        return power
+                found[index] += np.count_nonzero(self._contrast(sums).p_value < 1 - level)
+        return found / draws
 
     def preview(
         self,
@@ -241,7 +240,9 @@ def column_population(
 ) -> DiscontinuityPopulation:
     """The study's curve for its own outcome, and a flat one for any other column."""
     keys = study.simulation.model_dump() if column.name == study.outcome.name else {}
-    simulation = DiscontinuitySimulation(**keys | ({} if sd is None else {"error_sd": sd}))
+    if sd is not None:
+        keys["error_sd"] = sd
+    simulation = DiscontinuitySimulation(**keys)
     return DiscontinuityPopulation(study.running.broken_at(breaks), column, None, simulation)
 
 

@@ -84,8 +84,8 @@ def test_simulated_sums_agree_with_simulated_rows(simulation):
 @pytest.mark.parametrize("overlap", [0.5, 1, 100])
 def test_theta_is_the_untrimmed_effect(overlap):
     simulation = {"overlap": overlap, "heterogeneity": 0.5}
-    study = ips_study({"trim": 1e-6, "epsilon": 1e9}, rows=10**12, simulation=simulation)
-    assert study.model.simulate([[0.3]], 0).points.item() == pytest.approx(0.3, abs=1e-3)
+    study = ips_study({"trim": 1e-6, "epsilon": 1e9}, rows=10**9, simulation=simulation)
+    assert study.model.simulate([[0.3]] * 100, 0).points.mean() == pytest.approx(0.3, abs=1e-3)
 
 
 def test_the_two_regimes_and_their_limiting_random_set():

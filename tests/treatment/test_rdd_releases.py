@@ -40,7 +40,7 @@ def test_without_noise_a_release_is_the_plain_fit(kernel, fit, treatment, noise_
     ],
 )
 def test_the_sums_sensitivity_is_as_derived_and_is_reached(kernel, sharp, fuzzy):
-    a = np.array([1e-9, 0.25, 0.33, 0.38, 0.57, 0.9, 1, 3, 40])
+    a = np.array([1e-9, 0.25, 0.33, 0.38, 0.77, 0.9, 1, 3, 40])
     values = {"x": 7 + 2 * np.append(-a, a), "y": [990, 1000, 1001], "d": [0, 1]}
     for treatment, expected in (None, sharp), ("d", fuzzy):
         keys = {"bandwidth": 2, "kernel": kernel}
