@@ -1,7 +1,7 @@
-from .approximation import approximate as approximate
 from .approximation import approximate_ball as approximate_ball
 from .approximation import approximate_ellipsoid as approximate_ellipsoid
 from .approximation.refinement import Approximation as Approximation
+from .approximation.support import approximate as approximate
 from .atomic import atomic_write as atomic_write
 from .constructors import as_array as as_array
 from .constructors import box as box
