@@ -1,5 +1,5 @@
-from .approximation import approximate_ball as approximate_ball
-from .approximation import approximate_ellipsoid as approximate_ellipsoid
+from .approximation.ellipsoids import approximate_ball as approximate_ball
+from .approximation.ellipsoids import approximate_ellipsoid as approximate_ellipsoid
 from .approximation.refinement import Approximation as Approximation
 from .approximation.support import approximate as approximate
 from .atomic import atomic_write as atomic_write
