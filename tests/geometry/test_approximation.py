@@ -24,7 +24,7 @@ def test_a_disc_lies_between_regular_polygons():
     angle = np.pi / 16
     assert disc.inner.volume == pytest.approx(64 * np.sin(angle) * np.cos(angle))
     assert disc.outer.volume == pytest.approx(64 * np.tan(angle))
-    assert disc.error == pytest.approx(2 / np.cos(angle) - 2 * np.cos(angle))
+    assert disc.error == pytest.approx(2 / np.cos(angle) - 2)
 
 
 @pytest.mark.parametrize("p", range(1, 9))
@@ -81,7 +81,7 @@ def test_a_polytope_is_recovered():
     ("call", "message"),
     [
         (lambda: rs.approximate(lambda u: -np.ones(len(u)), 2), "not the support function"),
-        (lambda: rs.approximate(lambda u: 1 + 0.9 * np.cos(9 * u[:, 0]), 2), "not the support"),
+        (lambda: rs.approximate(lambda u: u[:, 0] + 1, 2, support_point=lambda u: 3 * u), "reach"),
         (lambda: rs.approximate(lambda u: 1.0, 2), r"must return shape \(4,\)"),
         (lambda: rs.approximate(lambda u: np.full(len(u), np.inf), 2), "must be bounded"),
         (lambda: rs.approximate_ball([0, 0], -1), "radius"),

@@ -1,40 +1,36 @@
-"""Curved convex sets, held between an inner and an outer polytope."""
+"""Approximating any convex set from its support function."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from operator import index
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import randset as rs
-from randset.errors import LimitError
+from randset.approximation.refinement import (
+    Approximation,
+    direction_budget,
+    require_tolerance,
+    widest_gaps,
+)
 from randset.polytope import Polytope
 from randset.types import Floats
 
 Oracle = Callable[[Floats], ArrayLike]
 
-# By dimension. The outer polytope of m directions has about m^(p/2) vertices.
-DEFAULT_DIRECTIONS = {1: 2, 2: 64, 3: 256, 4: 256, 5: 128, 6: 80, 7: 56, 8: 48}
-MAX_DIRECTIONS = {1: 2, 2: 4096, 3: 4096, 4: 1024, 5: 512, 6: 192, 7: 96, 8: 64}
+# By dimension, the default number of directions and the most. The outer polytope of m directions
+# has about m^(p/2) vertices.
+_LIMITS = {
+    1: (2, 2),
+    2: (64, 4096),
+    3: (256, 4096),
+    4: (256, 1024),
+    5: (96, 256),
+    6: (40, 56),
+    7: (24, 32),
+    8: (20, 22),
+}
 
 _EPSILON = float(np.finfo(float).eps)
-
-
-@dataclass(frozen=True, eq=False)
-class Approximation:
-    """Two polytopes with ``inner`` ⊂ C ⊂ ``outer``, for a convex set C.
-
-    Attributes
-    ----------
-    inner, outer : Polytope
-    error : float
-        A bound on the Hausdorff distance between them, and so from either of them to C.
-    """
-
-    inner: Polytope
-    outer: Polytope
-    error: float
 
 
 def approximate(
@@ -71,7 +67,7 @@ def approximate(
     LimitError
         If the tolerance is not reached within `n_directions`, or within the limit for p.
     """
-    budget = _budget(ambient_dim, tolerance, n_directions)
+    budget = direction_budget(_LIMITS, ambient_dim, tolerance, n_directions)
     fresh = np.vstack([np.eye(ambient_dim), -np.eye(ambient_dim)])
     directions, values, points = fresh[:0], np.empty(0), fresh[:0]
     doubt = 0.0
@@ -92,7 +88,7 @@ def approximate(
                 "support is not the support function of a convex set"
                 + ("" if support_point is None else ", or support_point does not reach it")
             )
-        inner = _shrunk(rs.hull(points), doubt)
+        inner = _shrunk(rs.hull(outer.nearest(points)), doubt)
         gaps = outer.vertices - inner.nearest(outer.vertices)
         rounding = float(doubt + outer.tolerance)
         error = float(np.linalg.norm(gaps, axis=1).max()) + rounding
@@ -100,81 +96,9 @@ def approximate(
         if finished or len(directions) >= budget:
             break
         room = min(budget - len(directions), len(directions))
-        fresh = _widest_gaps(outer.vertices, gaps, room, (tolerance or 0) - rounding)
-    if tolerance is not None and error > tolerance:
-        raise LimitError(
-            f"{len(directions)} directions bring the error only to {error / tolerance:.3g} times "
-            f"the tolerance in {ambient_dim} dimensions; allow a larger one"
-        )
+        fresh = widest_gaps(outer.vertices, gaps, room, (tolerance or 0) - rounding)
+    require_tolerance(error, tolerance, len(directions))
     return Approximation(inner, outer, error)
-
-
-def approximate_ball(
-    center: ArrayLike,
-    radius: float = 1.0,
-    *,
-    tolerance: float | None = None,
-    n_directions: int | None = None,
-) -> Approximation:
-    """Enclose the ball about a (p,) `center` between two polytopes; see `approximate`."""
-    if not (np.ndim(radius) == 0 and 0 <= radius < np.inf):
-        raise ValueError(f"radius must be a finite number, 0 or more, not {radius}")
-    matrix = radius * np.eye(np.size(center))
-    return approximate_ellipsoid(center, matrix, tolerance=tolerance, n_directions=n_directions)
-
-
-def approximate_ellipsoid(
-    center: ArrayLike,
-    matrix: ArrayLike,
-    *,
-    tolerance: float | None = None,
-    n_directions: int | None = None,
-) -> Approximation:
-    """Enclose the ellipsoid {center + matrix @ z : ‖z‖ ≤ 1} between two polytopes.
-
-    `center` has shape (p,) and `matrix` (p, k), of any rank. For the ellipsoid of a covariance
-    matrix, pass its Cholesky factor. The options are those of `approximate`.
-    """
-    center, matrix = np.asarray(center, dtype=float), np.asarray(matrix, dtype=float)
-    if center.ndim != 1 or matrix.ndim != 2 or len(matrix) != len(center) or not matrix.size:
-        raise ValueError(
-            f"center and matrix must have shapes (p,) and (p, k), not {center.shape} and "
-            f"{matrix.shape}"
-        )
-    if not (np.isfinite(center).all() and np.isfinite(matrix).all()):
-        raise ValueError("center and matrix must be finite")
-    _budget(len(center), tolerance, None)
-    rank = np.linalg.matrix_rank(matrix)
-    if rank == 0:
-        point = rs.hull(center[None])
-        return Approximation(point, point, 0.0)
-    turn, lengths, _ = np.linalg.svd(matrix, full_matrices=False)
-    axes = turn[:, :rank] * lengths[:rank]
-    unit = approximate(
-        lambda directions: np.ones(len(directions)),
-        int(rank),
-        support_point=lambda directions: directions,
-        tolerance=None if tolerance is None else tolerance / lengths[0],
-        n_directions=n_directions,
-    )
-    inner, outer = (axes @ polytope + center for polytope in (unit.inner, unit.outer))
-    rounding = _EPSILON * np.linalg.norm(center)
-    return Approximation(inner, outer, float(lengths[0] * unit.error + rounding))
-
-
-def _budget(ambient_dim: int, tolerance: float | None, n_directions: int | None) -> int:
-    if ambient_dim not in MAX_DIRECTIONS:
-        raise LimitError(f"the dimension must be 1 to {max(MAX_DIRECTIONS)}, not {ambient_dim}")
-    if tolerance is not None and not tolerance > 0:
-        raise ValueError(f"tolerance must be positive, not {tolerance}")
-    limit = MAX_DIRECTIONS[ambient_dim]
-    if n_directions is None:
-        return DEFAULT_DIRECTIONS[ambient_dim] if tolerance is None else limit
-    if index(n_directions) < 2 * ambient_dim:
-        raise ValueError(f"n_directions must be at least {2 * ambient_dim}, not {n_directions}")
-    if n_directions > limit and ambient_dim > 1:
-        raise LimitError(f"n_directions is limited to {limit} in {ambient_dim} dimensions")
-    return min(n_directions, limit)
 
 
 def _ask(name: str, oracle: Oracle, directions: Floats, shape: tuple[int, ...]) -> Floats:
@@ -219,16 +143,3 @@ def _shrunk(hull: Polytope, margin: float) -> Polytope:
         return hull
     center = hull.chebyshev_center
     return rs.hull(center + (1 - margin / hull.chebyshev_radius) * (hull.vertices - center))
-
-
-def _widest_gaps(corners: Floats, gaps: Floats, room: int, floor: float) -> Floats:
-    """Directions across the widest gaps, passing over corners that a chosen one will cut off."""
-    widths = np.linalg.norm(gaps, axis=1)
-    waiting = np.flatnonzero(widths >= min(max(widths.max() / 2, floor), widths.max()))
-    chosen: list[Floats] = []
-    while len(waiting) and len(chosen) < room:
-        widest = waiting[widths[waiting].argmax()]
-        chosen.append(gaps[widest] / widths[widest])
-        below = (corners[widest] - corners[waiting]) @ chosen[-1]
-        waiting = waiting[below > widths[widest] / 2]
-    return np.array(chosen)

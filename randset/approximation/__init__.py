@@ -1,0 +1,1 @@
+"""Curved convex sets, held between an inner and an outer polytope."""
