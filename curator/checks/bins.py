@@ -54,10 +54,11 @@ class BinTerms(RowTerms):
 
 
 class BinnedCheck(Check):
-    """A test that fits a line to each side's bins, with triangular weights over the bandwidth."""
+    """A test that fits a curve to each side's bins, weighted by a triangle over the bandwidth."""
 
     terms: BinTerms
     label: str
+    degree: int
 
     def _lay_bins(self, bins: int, span: float | None) -> None:
         window = self.window
@@ -69,10 +70,10 @@ class BinnedCheck(Check):
         self.terms = BinTerms(window, span, int(bins), self.column)
         self.edges = self.terms.width * np.arange(-bins, bins + 1)
         self.parameters = {"bins": int(bins), "span": span}
-        if 2 * self.terms.width > window.bandwidth * (1 + _ON_AN_EDGE):
+        if (self.degree + 1) * self.terms.width > window.bandwidth * (1 + _ON_AN_EDGE):
             raise ValueError(
-                f"fewer than 2 bins a side lie within the bandwidth {window.bandwidth:g}: "
-                "use more bins or a smaller span"
+                f"fewer than {self.degree + 1} bins a side lie within the bandwidth "
+                f"{window.bandwidth:g}: use more bins or a smaller span"
             )
 
     @abstractmethod
@@ -81,14 +82,15 @@ class BinnedCheck(Check):
 
     def _intercept_weights(self, usable: Bools) -> Floats:
         """Each bin's weight in its own side's intercept, (..., 2B)."""
-        a = np.abs(self.edges[:-1] + self.edges[1:]).reshape(2, -1) / (2 * self.window.bandwidth)
-        k = kernel_weights(a) * usable.reshape(*usable.shape[:-1], 2, -1)
-        enough = np.count_nonzero(k, axis=-1, keepdims=True) >= 2
-        k = k / np.where(enough, k.sum(axis=-1, keepdims=True), np.nan)
-        center = np.vecdot(k, a)[..., None]
-        variance = np.vecdot(k, (a - center) ** 2)[..., None]
-        weights: Floats = k * (1 - center * (a - center) / variance)
-        return weights.reshape(usable.shape)
+        low, high = (ends.reshape(2, -1, 1) for ends in (self.edges[:-1], self.edges[1:]))
+        low, high = low / self.window.bandwidth, high / self.window.bandwidth
+        orders = np.arange(1, self.degree + 2)
+        powers = (high**orders - low**orders) / (orders * (high - low))  # each bin's mean of aʲ
+        k = kernel_weights(powers[..., 1]) * usable.reshape(*usable.shape[:-1], 2, -1)
+        roots = np.sqrt(k)
+        weights = np.linalg.pinv(roots[..., None] * powers)[..., 0, :] * roots
+        enough = np.count_nonzero(k, axis=-1, keepdims=True) > self.degree
+        return np.where(enough, weights, np.nan).reshape(usable.shape)
 
     @property
     def _signs(self) -> Floats:
@@ -147,6 +149,7 @@ class ManipulationTest(BinnedCheck):
 
     name, label = "manipulation", "rows"
     files = ("manipulation.json", "manipulation.png")
+    degree = 1
 
     def __init__(
         self,
@@ -189,6 +192,7 @@ class BinnedPlot(BinnedCheck):
 
     name = "binned"
     files = ("binned.json", "binned.png")
+    degree = 2  # an outcome may bend differently on the two sides, which lines would call a jump
     column: Outcome
 
     def __init__(

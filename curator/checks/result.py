@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import json
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -12,7 +10,7 @@ from pydantic import JsonValue
 
 import randset as rs
 from curator.checks.contrast import SMALLEST_P_VALUE
-from curator.records import Record, parse_record
+from curator.records import Record, load_record
 from randset.types import FilePath
 
 if TYPE_CHECKING:
@@ -125,8 +123,4 @@ class CheckResult(Record):
 
 def load_check(path: FilePath) -> CheckResult:
     """Read a check's JSON file. A damaged one, or one in a newer format, raises ``ValueError``."""
-    try:
-        content = json.loads(Path(path).read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} is not the JSON file of a check: {error}") from None
-    return parse_record(CheckResult, content, path, version=VERSION)
+    return load_record(CheckResult, path, "check", version=VERSION)

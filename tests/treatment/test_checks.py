@@ -92,6 +92,10 @@ def test_power_grows_with_the_jump_the_sample_and_the_budget(name):
     assert power(share=0.3) > 0.98 < power(rows=10**7)
 
 
+def test_the_papers_curve_is_not_taken_for_a_jump():
+    assert BinnedPlot("rdd", epsilon=1).power(0, rng=0) < 0.067
+
+
 @pytest.mark.parametrize("kernel", rdd.KERNELS)
 def test_without_noise_the_placebo_test_is_the_plain_fit(kernel, ledger):
     table = people(50_000, np.random.default_rng(1))
@@ -149,7 +153,7 @@ def test_a_table_with_no_rows_near_the_cutoff_gives_a_result(name, ledger, tmp_p
         (lambda: ManipulationTest(rdd_study(), epsilon=0), "epsilon must be positive"),
         (lambda: ManipulationTest(rdd_study(), epsilon=1, bandwidth=-1), "bandwidth"),
         (lambda: ManipulationTest(rdd_study(), epsilon=1, bins=10**9), "bins must be"),
-        (lambda: BinnedPlot(rdd_study(), epsilon=1, span=5), "fewer than 2 bins"),
+        (lambda: BinnedPlot(rdd_study(), epsilon=1, span=5), "fewer than 3 bins"),
         (lambda: BinnedPlot(rdd_study(), epsilon=1).power(99), "a jump must lie within"),
         (lambda: BinnedPlot(rdd_study(), epsilon=1).run("x.csv", level=0.05), "confidence level"),
     ],
