@@ -17,6 +17,7 @@ REPEATS = 3
 RUN_SECONDS = 0.1
 SETUP_SECONDS = 0.5
 FIRST_SIZE = 2
+QUICK_SIZE = 1000
 
 
 def unchanged(value: Any) -> Any:
@@ -98,6 +99,8 @@ class Race:
     def _time(self, contender: Contender, quick: bool) -> tuple[int, float]:
         """The batch size chosen, and the best time for it."""
         size = self.size or FIRST_SIZE
+        if quick:
+            size = min(size, QUICK_SIZE)
         batch = self.inputs(size)
         _, seconds = _run(contender, batch)
         if quick:

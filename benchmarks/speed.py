@@ -17,17 +17,18 @@ import benchmarks.jobs
 from benchmarks.harness import Limit, Outcome, Race
 
 LIBRARIES = ("randset", "numpy", "numba", "scipy", "shapely", "manifold3d", "modepy", "rdrobust")
-COLUMNS = {"job": 58, "ours": 17, "fastest peer": 24, "ratio": 7, "goal": 9, "verdict": 0}
+COLUMNS = {"job": 66, "ours": 17, "fastest peer": 24, "ratio": 7, "goal": 9, "verdict": 0}
 
 
 def discover(only: str) -> Iterator[tuple[str, Race | Limit]]:
     """Each job whose title, "module: name", matches the pattern."""
-    for found in pkgutil.iter_modules(benchmarks.jobs.__path__):
-        module = importlib.import_module(f"benchmarks.jobs.{found.name}")
-        if getattr(module, "ON_REQUEST", False) and found.name not in only:
+    names = [found.name for found in pkgutil.iter_modules(benchmarks.jobs.__path__)]
+    for name in [only] if only in names else names:
+        module = importlib.import_module(f"benchmarks.jobs.{name}")
+        if getattr(module, "ON_REQUEST", False) and name not in only:
             continue
         for job in module.jobs():
-            if re.search(only, title := f"{found.name}: {job.name}", re.IGNORECASE):
+            if re.search(only, title := f"{name}: {job.name}", re.IGNORECASE):
                 yield title, job
 
 
@@ -59,7 +60,7 @@ def hardware() -> str:
 
 
 def main(*, only: str = "", quick: bool = False, markdown: bool = False) -> int:
-    """Time each job beside its peers, on one thread. Exits with 1 if any answers disagree.
+    """Time each job beside its peers, on one thread. The status is 1 if any fails or disagrees.
 
     Parameters
     ----------
@@ -80,14 +81,18 @@ def main(*, only: str = "", quick: bool = False, markdown: bool = False) -> int:
     print(line(["---" if markdown else "" for _ in COLUMNS], markdown).rstrip())
     outcomes = []
     for title, job in jobs:
-        with threadpool_limits(1):
-            outcomes.append(job.measure(quick))
-        print(line([title, *cells(outcomes[-1])], markdown), flush=True)
+        try:
+            with threadpool_limits(1):
+                outcomes.append(job.measure(quick))
+            row = cells(outcomes[-1])
+        except (ValueError, RuntimeError) as error:  # a refusal, by us or by a peer
+            row = ["", "", "", "", f"{type(error).__name__}: {error}".splitlines()[0]]
+        print(line([title, *row], markdown), flush=True)
     met = sum(outcome.met and not outcome.faults for outcome in outcomes)
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     print(f"\n{met} of {len(jobs)} goals met{' on tiny batches' if quick else ''}. {hardware()}.")
     print(f"Python {platform.python_version()}, {libraries}.")
-    return int(any(outcome.faults for outcome in outcomes))
+    return int(len(outcomes) < len(jobs) or any(outcome.faults for outcome in outcomes))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""The fastest honest ways to do each job with other libraries."""
