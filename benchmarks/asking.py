@@ -79,7 +79,8 @@ def _roomy_tests(clouds: Clouds) -> Floats:
     pilot = clouds(200, seed=2) - clouds.center
     for test in tests:
         A, b = rs.hull(test).halfspaces
-        test *= np.quantile((pilot @ (A.T / b)).max(axis=(1, 2)), 0.8)
+        # The margin keeps lattice sets off the boundary, where the peer would round at random.
+        test *= 1.0001 * np.quantile((pilot @ (A.T / b)).max(axis=(1, 2)), 0.8)
     return clouds.center + tests
 
 

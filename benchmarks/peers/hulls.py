@@ -82,7 +82,9 @@ def zonotope(hull: Hull, generators: Floats) -> Floats:
 def qhull_intersection(left: Floats, right: Floats) -> Floats:
     """From two sets' equations. Qhull needs an interior point, and is told that 0 is one."""
     rows = np.concatenate([left, right])
-    return HalfspaceIntersection(rows, np.zeros(rows.shape[1] - 1)).intersections
+    origin = np.zeros(rows.shape[1] - 1)
+    options = "QJ" if len(origin) > 4 else None  # Unless it may joggle these, Qhull gives up.
+    return HalfspaceIntersection(rows, origin, qhull_options=options).intersections
 
 
 def shapely_centroids(clouds: Floats) -> Floats:

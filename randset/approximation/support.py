@@ -142,4 +142,6 @@ def _shrunk(hull: Polytope, margin: float) -> Polytope:
     if not margin or hull.dim < hull.ambient_dim or hull.chebyshev_radius < 100 * margin:
         return hull
     center = hull.chebyshev_center
-    return rs.hull(center + (1 - margin / hull.chebyshev_radius) * (hull.vertices - center))
+    share = margin / hull.chebyshev_radius
+    shrunk: Polytope = (1 - share) * hull + share * center
+    return shrunk

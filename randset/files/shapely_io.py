@@ -24,7 +24,8 @@ def to_shapely(sets: Polytope | PolytopeArray) -> Any:
     owner = np.repeat(np.arange(len(batch)), counts)
     geometries = np.full(len(batch), shapely.Polygon(), dtype=object)
     corners = np.minimum(counts, 3)
-    for kind, build in enumerate((shapely.points, shapely.linestrings, shapely.linearrings), 1):
+    builders: list[Any] = [shapely.points, shapely.linestrings, shapely.linearrings]
+    for kind, build in enumerate(builders, start=1):
         rows = corners[owner] == kind
         if rows.any():
             build(vertices[rows], indices=owner[rows], out=geometries)

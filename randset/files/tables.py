@@ -87,6 +87,10 @@ class _Rows:
         points = self._numbered("x")
         empty = self._empty_marks(points)
         self._require_finite("x", points, excused=empty)
+        if self.ids[-1].casefold() in ("total", "sum") and np.allclose(
+            points[-1], points[:-1].sum(0)
+        ):
+            raise ValueError(f"row {self.cells.rows[-1]} holds the columns' totals; delete it")
         thetas = self._thetas(points.shape[1])
         members, labels = self._members(points, empty)
         counts = np.bincount(self.owner[~empty], minlength=len(self.ids))

@@ -78,9 +78,9 @@ def _draw_intervals(ax: Axes, sets: PolytopeArray, style: dict[str, Any]) -> Non
     heights = rows[:, None] + _BAR_HEIGHT * np.array([-0.5, -0.5, 0.5, 0.5])
     bars = np.stack([np.column_stack([lower, upper, upper, lower]), heights], axis=-1)
     _draw(ax, list(bars), rows, len(sets), style)
-    ax.update_datalim([(0, -1), (0, len(sets))], updatex=False)
+    ax.update_datalim([(0, -0.75), (0, len(sets) - 0.25)], updatex=False)
     ax.autoscale_view()
-    ax.yaxis.set_major_locator(MaxNLocator(integer=True, prune="both"))
+    ax.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set_ylabel(ax.get_ylabel() or "set")
 
 
@@ -90,15 +90,17 @@ def _draw_polygons(ax: Axes, sets: PolytopeArray, style: dict[str, Any]) -> None
     _draw(ax, [vertices[offsets[row] : offsets[row + 1]] for row in rows], rows, len(sets), style)
 
 
-def _draw_solids(ax: Axes, sets: PolytopeArray, style: dict[str, Any]) -> None:
+def _draw_solids(ax: Axes3D, sets: PolytopeArray, style: dict[str, Any]) -> None:
     faces = [[one.vertices[loop] for loop in outlines(one)] for one in sets]
     rows = np.repeat(np.arange(len(sets)), list(map(len, faces)))
-    _draw(ax, [face for own in faces for face in own], rows, len(sets), style)
+    _draw(ax, [face for own in faces for face in own], rows, len(sets), {"linewidth": 0.6} | style)
+    ax.set_box_aspect((1, 1, 1), zoom=0.9)
+    ax.locator_params(nbins=4)
 
 
 def _draw_projections(ax: Axes, sets: PolytopeArray, style: dict[str, Any]) -> None:
     pairs = list(combinations(range(sets.ambient_dim), 2))
-    panels = [panel for panel in ax.child_axes if panel.get_gid() == _TAG]
+    panels: list[Any] = [panel for panel in ax.child_axes if panel.get_gid() == _TAG]
     if not panels:
         panels = [_add_panel(ax, *pair, sets.ambient_dim - 1) for pair in pairs]
     if len(panels) != len(pairs):
@@ -126,9 +128,10 @@ def _draw(ax: Axes, shapes: list[Floats], rows: Ints, size: int, style: dict[str
     earlier = sum(collection.get_gid() == _TAG for collection in ax.collections)
     color = style.pop("color", f"C{earlier}")
     # Many sets fade, so that where they overlap shows how often a point is covered.
-    fill = max(0.3 / np.sqrt(max(size, 1)), 0.01) / (2 if isinstance(ax, Axes3D) else 1)
+    fade = max(max(size, 1) ** -0.6, 0.04)
+    fill = fade * (0.15 if isinstance(ax, Axes3D) else 0.3)
     faces = to_rgba_array(style.pop("facecolor", to_rgba_array(color, fill)))
-    edges = to_rgba_array(style.pop("edgecolor", to_rgba_array(color, min(1, 6 * fill))))
+    edges = to_rgba_array(style.pop("edgecolor", to_rgba_array(color, min(1, 3 * fade))))
     if len(rows):
         faces, edges = (
             each[rows % len(each)] if len(each) > 1 else each for each in (faces, edges)
@@ -142,5 +145,5 @@ def _draw(ax: Axes, shapes: list[Floats], rows: Ints, size: int, style: dict[str
     if dots:
         visible = edges if len(edges) else faces
         points = np.concatenate([shapes[index] for index in dots])
-        ax.scatter(*points.T, s=12, color=visible[np.mod(dots, len(visible))])
+        ax.scatter(*points.T, color=visible[np.mod(dots, len(visible))]).set_sizes([12])
     ax.autoscale_view()

@@ -73,6 +73,7 @@ def test_a_data_frame_with_columns_in_any_order():
         ("set,x1,member\na,0,m\na,1,m\n", "set 'a', row 3: member 'm' appears twice"),
         ("set,x1,member\na,0,m\nb,1,m\na,1,n\n", "set 'b' has no row for member 'n'"),
         ("set,x1,empty\na,0,1\n", "set 'a', row 2: an empty set must have one row"),
+        ("set,x1\na,1\na,2\nTotal,3\n", "row 4 holds the columns' totals"),
         ("set,x1\n\n", "no rows"),
     ],
 )

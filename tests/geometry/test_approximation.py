@@ -31,7 +31,7 @@ def test_a_disc_lies_between_regular_polygons():
 def test_ellipsoids(p):
     rng = np.random.default_rng(p)
     center, matrix = rng.normal(size=p), rng.normal(size=(p, p))
-    ellipsoid = rs.approximate_ellipsoid(center, matrix, n_directions=3 * p)
+    ellipsoid = rs.approximate_ellipsoid(center, matrix)
     assert_encloses(ellipsoid, lambda u: u @ center + np.linalg.norm(u @ matrix, axis=1))
 
 
@@ -59,6 +59,18 @@ def test_from_support_values_alone(support, p, tolerance):
     approximation = rs.approximate(support, p, tolerance=tolerance)
     assert approximation.error <= tolerance
     assert_encloses(approximation, support)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("p", range(5, 9))
+@pytest.mark.parametrize("skew", [0, 0.5])
+def test_the_default_budget_works_in_many_dimensions(p, skew):
+    matrix = np.eye(p) + skew * np.random.default_rng(p).normal(size=(p, p))
+
+    def support(u):
+        return np.linalg.norm(u @ matrix, axis=1)
+
+    assert_encloses(rs.approximate(support, p), support)
 
 
 def test_a_flat_set_from_support_values_alone():
