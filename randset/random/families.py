@@ -59,23 +59,23 @@ def simplex_family(center: ArrayLike, radii: ArrayLike) -> rs.PolytopeArray:
 
 
 def ball_family(
-    center: ArrayLike, radii: ArrayLike, *, directions: int | None = None, outer: bool = False
+    center: ArrayLike, radii: ArrayLike, *, n_vertices: int | None = None, outer: bool = False
 ) -> rs.PolytopeArray:
     """Return polytopes that approximate the balls of the (m,) `radii` around the (p,) `center`.
 
     Parameters
     ----------
-    directions
-        How many vertices each has on its sphere or, if `outer`, facets tangent to it; at least
-        2p. The default falls from 128 in three dimensions to 32 in eight.
+    n_vertices
+        At least 2p. The default falls from 128 in three dimensions to 32 in eight.
     outer
         Whether each holds its ball, instead of lying in it. The two kinds bracket the ball's
-        containment and capacity, loosely in high dimensions.
+        containment and capacity, loosely in high dimensions. To meet a given error, scale the
+        result of `approximate_ball` instead.
     """
     point = checked_point("center", center)
-    spread = sphere_directions(len(point), directions)
-    ball = rs.from_halfspaces(spread, np.ones(len(spread))) if outer else rs.hull(spread)
-    return _placed(ball, point, _sizes("radii", radii))
+    ball = rs.hull(sphere_directions(len(point), n_vertices))
+    widening = 1 / ball.halfspaces[1].min() if outer else 1.0
+    return _placed(ball, point, widening * _sizes("radii", radii))
 
 
 def random_family(
@@ -101,7 +101,11 @@ def sphere_directions(p: int, count: int | None = None) -> Floats:
     """Return (count, p) well-spread unit vectors, the same every time, that surround the origin."""
     if p not in _DIRECTIONS:
         raise rs.LimitError(f"the dimension must be from 1 to {max(_DIRECTIONS)}, not {p}")
-    count = _DIRECTIONS[p] if count is None else checked_count("directions", count, least=2 * p)
+    count = (
+        _DIRECTIONS[p]
+        if count is None
+        else checked_count("the number of directions or vertices", count, least=2 * p)
+    )
     axes = np.vstack([np.eye(p), -np.eye(p)])
     if p == 1:
         return axes

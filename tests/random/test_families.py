@@ -22,9 +22,9 @@ def test_simplices_are_regular_and_balls_bracket_the_sphere(p):
     assert np.all((outer >= 2 - 1e-9) & (outer <= 2 * np.sqrt(p) + 1e-9))
 
 
-def test_balls_tighten_with_more_directions():
-    assert rs.ball_family([0, 0], 1, directions=6).volume == pytest.approx(1.5 * np.sqrt(3))
-    assert rs.ball_family([0, 0, 0], 1, directions=600).volume == pytest.approx(4.18879, rel=0.015)
+def test_balls_tighten_with_more_vertices():
+    assert rs.ball_family([0, 0], 1, n_vertices=6).volume == pytest.approx(1.5 * np.sqrt(3))
+    assert rs.ball_family([0, 0, 0], 1, n_vertices=600).volume == pytest.approx(4.18879, rel=0.015)
 
 
 def test_boxes():
