@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -43,8 +43,14 @@ class Attributes(Generic[Count, Real, Flag]):
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"{type(self).__name__} is immutable")
 
-    def _each(self, values: NDArray[Any]) -> Any:
-        return unwrap(frozen(values), self._single)
+    def _count(self, values: Ints) -> Count:
+        return cast(Count, unwrap(frozen(values), self._single))
+
+    def _real(self, values: Floats) -> Real:
+        return cast(Real, unwrap(frozen(values), self._single))
+
+    def _rows(self, values: Floats) -> Floats:
+        return frozen(values[0] if self._single else values)
 
     @property
     def ambient_dim(self) -> int:
@@ -54,20 +60,20 @@ class Attributes(Generic[Count, Real, Flag]):
     @property
     def dim(self) -> Count:
         """The affine dimension: 0 for a point, and -1 for the empty set."""
-        return self._each(self._batch.dims)
+        return self._count(self._batch.dims)
 
     @property
     def is_empty(self) -> Flag:
-        return self._each(self._batch.dims < 0)
+        return cast(Flag, unwrap(self._batch.dims < 0, self._single))
 
     @property
     def n_vertices(self) -> Count:
-        return self._each(self._batch.counts)
+        return self._count(self._batch.counts)
 
     @property
     def n_facets(self) -> Count:
         """The number of true facets, in the set's own dimension: a cube has 6, a segment 2."""
-        return self._each(self._batch.facet_counts)
+        return self._count(self._batch.facet_counts)
 
     @cached_property
     def _moments(self) -> tuple[Floats, Floats]:
@@ -76,28 +82,28 @@ class Attributes(Generic[Count, Real, Flag]):
     @property
     def measure(self) -> Real:
         """The size in the set's own dimension: length, area and so on, and 1 for a point."""
-        return self._each(self._moments[0])
+        return self._real(self._moments[0])
 
     @property
     def volume(self) -> Real:
         """The p-dimensional measure, which is 0 for a flat set."""
         solid = self._batch.dims == self._batch.p
-        return self._each(np.where(solid, self._moments[0], 0.0))
+        return self._real(np.where(solid, self._moments[0], 0.0))
 
     @property
     def surface_measure(self) -> Real:
         """The total measure of the facets: a polygon's perimeter in any space, 2 for a segment."""
-        return self._each(measures.boundary_measures(self._batch))
+        return self._real(measures.boundary_measures(self._batch))
 
     @property
     def centroid(self) -> Floats:
         """The mean of a uniform point of the set, of shape (p,)."""
-        return self._each(self._moments[1])
+        return self._rows(self._moments[1])
 
     @property
     def covariance(self) -> Floats:
         """The covariance of a uniform point of the set, of shape (p, p)."""
-        return self._each(measures.covariances(self._batch))
+        return self._rows(measures.covariances(self._batch))
 
     @property
     def second_moments(self) -> Floats:
@@ -105,7 +111,7 @@ class Attributes(Generic[Count, Real, Flag]):
         measure, centroid = self._moments
         mean = measures.covariances(self._batch) + centroid[:, :, None] * centroid[:, None, :]
         mean[self._batch.dims < 0] = 0.0
-        return self._each(measure[:, None, None] * mean)
+        return self._rows(measure[:, None, None] * mean)
 
     @cached_property
     def _steiner(self) -> tuple[Floats, Floats]:
@@ -118,12 +124,12 @@ class Attributes(Generic[Count, Real, Flag]):
         It is exact for sets of `dim` up to 3. Above that it is the mean over some 4,000 fixed
         directions, still inside the set, and `steiner_error` says how far off it may be.
         """
-        return self._each(self._steiner[0])
+        return self._rows(self._steiner[0])
 
     @property
     def steiner_error(self) -> Real:
         """The standard error of `steiner_point`, as a distance: some 0.3% of the diameter, or 0."""
-        return self._each(self._steiner[1])
+        return self._real(self._steiner[1])
 
     @cached_property
     def _chebyshev(self) -> tuple[Floats, Floats]:
@@ -132,26 +138,26 @@ class Attributes(Generic[Count, Real, Flag]):
     @property
     def chebyshev_center(self) -> Floats:
         """The centre of a largest ball inside the set, in the set's own dimension."""
-        return self._each(self._chebyshev[0])
+        return self._rows(self._chebyshev[0])
 
     @property
     def chebyshev_radius(self) -> Real:
-        return self._each(self._chebyshev[1])
+        return self._real(self._chebyshev[1])
 
     @property
     def bounds(self) -> tuple[Floats, Floats]:
         """The lower and upper corners of the bounding box."""
         lower, upper = extents.bounds(self._batch)
-        return self._each(lower), self._each(upper)
+        return self._rows(lower), self._rows(upper)
 
     @property
     def diameter(self) -> Real:
-        return self._each(extents.diameters(self._batch))
+        return self._real(extents.diameters(self._batch))
 
     @property
     def tolerance(self) -> Real:
         """The distance, set by size and rounding, within which a point counts as on the set."""
-        return self._each(extents.slacks(self._batch))
+        return self._real(extents.slacks(self._batch))
 
     def support(self, directions: ArrayLike) -> Any:
         """The support function, max ⟨u, x⟩ over the set, which is -inf for the empty set.

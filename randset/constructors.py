@@ -54,7 +54,7 @@ def from_ragged(points: ArrayLike, offsets: ArrayLike) -> PolytopeArray:
 
 
 def box(lower: ArrayLike, upper: ArrayLike) -> Any:
-    """The box between two corners of shape (p,), or K boxes from (K, p). Sides may have no width."""
+    """The box between two corners of shape (p,), or K boxes from (K, p). It may be flat."""
     low, high = as_floats(lower, "lower"), as_floats(upper, "upper")
     if not {low.ndim, high.ndim} <= {1, 2} or low.shape[-1] != high.shape[-1]:
         raise ValueError(

@@ -136,5 +136,5 @@ def _radial(sets: Sets, degree: int, domain: ArrayLike, derivative: bool) -> tup
         raise LimitError(f"degree {degree} is past the limit of {MAX_DEGREE}")
     if ends.shape != (2,) or not -math.inf < ends[0] < ends[1] < math.inf:
         raise ValueError(f"domain must be two finite numbers t_min < t_max, not {ends.tolist()}")
-    scalars, vectors = integrate_radially(batch, degree, *ends.tolist(), derivative)
+    scalars, vectors = integrate_radially(batch, degree, float(ends[0]), float(ends[1]), derivative)
     return (scalars[0], vectors[0]) if isinstance(sets, Polytope) else (scalars, vectors)

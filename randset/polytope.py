@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Generic, Self, SupportsIndex, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,8 +23,14 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 
-def wrap(sets: Batch, single: bool) -> Any:
-    result = object.__new__(Polytope if single else PolytopeArray)
+@overload
+def wrap(sets: Batch, single: Literal[True]) -> Polytope: ...
+@overload
+def wrap(sets: Batch, single: Literal[False]) -> PolytopeArray: ...
+@overload
+def wrap(sets: Batch, single: bool) -> Sets: ...
+def wrap(sets: Batch, single: bool) -> Sets:
+    result: Sets = object.__new__(Polytope if single else PolytopeArray)
     vars(result)["_batch"] = sets
     return result
 
@@ -50,6 +56,9 @@ class Operations(Attributes[Count, Real, Flag], Generic[Count, Real, Flag, Resul
     def __reduce__(self) -> tuple[Any, ...]:
         return wrap, (self._batch, self._single)
 
+    def _result(self, sets: Batch, single: bool) -> Result:
+        return cast(Result, wrap(sets, single))
+
     def _pair(self, other: Sets) -> tuple[Batch, Batch, int]:
         theirs = batch_of(other, "other", self.ambient_dim)
         return self._batch, theirs, paired_count(len(self._batch), len(theirs), "other")
@@ -66,7 +75,7 @@ class Operations(Attributes[Count, Real, Flag], Generic[Count, Real, Flag, Resul
         return wrap(hulls(points, np.arange(len(points) + 1)), single)
 
     def _combine(self, operation: Callable[[Batch, Batch, int], Batch], other: Sets) -> Result:
-        return wrap(operation(*self._pair(other)), self._single and other._single)
+        return self._result(operation(*self._pair(other)), self._single and other._single)
 
     def _compare(self, question: Callable[[Batch, Batch, int], Any], other: Sets) -> Any:
         return unwrap(question(*self._pair(other)), self._single and other._single)
@@ -78,7 +87,7 @@ class Operations(Attributes[Count, Real, Flag], Generic[Count, Real, Flag, Resul
         if not _is_numeric(other):
             return NotImplemented
         shifts, count, single = self._points(other, "vector")
-        return wrap(sums.similar_copies(self._batch, np.ones(1), shifts, count), single)
+        return self._result(sums.similar_copies(self._batch, np.ones(1), shifts, count), single)
 
     __radd__ = __add__
 
@@ -103,7 +112,7 @@ class Operations(Attributes[Count, Real, Flag], Generic[Count, Real, Flag, Resul
         check_coordinates(scales.reshape(-1), name="factor")
         count = paired_count(len(self._batch), scales.size, "factor")
         scaled = sums.similar_copies(self._batch, scales, np.zeros(1), count)
-        return wrap(scaled, self._single and scales.ndim == 0)
+        return self._result(scaled, self._single and scales.ndim == 0)
 
     __rmul__ = __mul__
 
@@ -130,7 +139,7 @@ class Operations(Attributes[Count, Real, Flag], Generic[Count, Real, Flag, Resul
         images = sums.images(
             self._batch, stack, paired_count(len(self._batch), len(stack), "matrix")
         )
-        return wrap(images, self._single and matrices.ndim == 2)
+        return self._result(images, self._single and matrices.ndim == 2)
 
     def project(self, axes: Sequence[int]) -> Self:
         """The shadow on the given coordinate axes, counted from 0."""
@@ -159,7 +168,9 @@ class Operations(Attributes[Count, Real, Flag], Generic[Count, Real, Flag, Resul
         theirs = batch_of(other, "other")
         check_dimension(self.ambient_dim + theirs.p, "the product")
         count = paired_count(len(self._batch), len(theirs), "other")
-        return wrap(sums.products(self._batch, theirs, count), self._single and other._single)
+        return self._result(
+            sums.products(self._batch, theirs, count), self._single and other._single
+        )
 
     def contains(self, other: Sets | ArrayLike) -> Any:
         """Whether a set or a point lies in this one. Sets are closed: the boundary is inside.
@@ -179,7 +190,7 @@ class Operations(Attributes[Count, Real, Flag], Generic[Count, Real, Flag, Resul
             rows = inclusion.find_outside(own, theirs.vertices, theirs.offsets, count)
             return extents.vertices_at(theirs, rows)
 
-        return self._compare(find, self._as_sets(other))
+        return np.asarray(self._compare(find, self._as_sets(other)))
 
     def equals(self, other: Sets) -> Any:
         """Whether each set contains the other."""
@@ -196,7 +207,8 @@ class Operations(Attributes[Count, Real, Flag], Generic[Count, Real, Flag, Resul
     def nearest(self, point: ArrayLike) -> Floats:
         """The point of the set nearest the given one, which is that point itself if inside."""
         points, count, single = self._points(point, "point")
-        return unwrap(proximity.nearest(self._batch, points, count), single)
+        nearest = proximity.nearest(self._batch, points, count)
+        return nearest[0] if single else nearest
 
     def plot(self, ax: Axes | None = None, **style: Any) -> Any:
         """Draw the set, or above three dimensions its pairwise projections."""
@@ -302,10 +314,10 @@ class PolytopeArray(Operations[Ints, Floats, Bools, "PolytopeArray"]):
     def __getitem__(self, key: Any) -> Sets:
         if isinstance(key, slice):
             indices = np.arange(*key.indices(len(self)))
-        elif isinstance(key, SupportsIndex) and np.ndim(key) == 0:
-            if not -len(self) <= key.__index__() < len(self):
+        elif isinstance(key, int | np.integer):
+            if not -len(self) <= int(key) < len(self):
                 raise IndexError(f"index {key} is out of range for {len(self)} sets")
-            return wrap(self._batch.take(np.array([key.__index__() % len(self)])), True)
+            return wrap(self._batch.take(np.array([int(key) % len(self)])), True)
         else:
             indices = np.arange(len(self))[key]
             if indices.ndim != 1:

@@ -117,7 +117,7 @@ def _restore(vertices: Floats, offsets: Ints, dims: Ints, facets: Facets | None)
     """Arrays that crossed a network may be read-only, which would compile every kernel again."""
 
     def own(arrays: Sequence[Any]) -> list[Any]:
-        return [np.require(array, requirements="CAW") for array in arrays]
+        return [np.require(array, requirements=["C", "A", "W"]) for array in arrays]
 
     vertices, offsets, dims = own([vertices, offsets, dims])
     return Batch(vertices, offsets, dims, facets and Facets(*own(facets)))

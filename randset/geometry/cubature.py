@@ -50,7 +50,7 @@ def _estimate(f: Integrand, simplices: Floats, measures: Floats, order: int) -> 
         # Two rules can agree by chance, so a fraction of the step before them is a floor.
         error = np.maximum(np.abs(best - lower), 1e-3 * np.abs(lower - lowest))
         parts.append(np.stack([best, error, np.abs(values).mean(axis=1)], axis=1))
-    return np.concatenate(parts) * measures[:, None, None]
+    return np.asarray(np.concatenate(parts) * measures[:, None, None])
 
 
 def _bisect(simplices: Floats) -> Floats:

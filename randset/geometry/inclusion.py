@@ -32,7 +32,8 @@ def includes(outer: Batch, inner: Batch, count: int) -> Bools:
 def inside_pairs(summands: Sequence[Batch], tests: Batch, count: int) -> Bools:
     check_size(count * len(tests))
     p, planes = tests.p, tests.facets.planes
-    starts, stops = np.empty((2, count, len(summands)), np.int64)
+    starts = np.empty((count, len(summands)), np.int64)
+    stops = np.empty_like(starts)
     centres, base = np.zeros((len(summands), p)), 0
     for term, summand in enumerate(summands):
         starts[:, term], stops[:, term] = base + summand.offsets[:-1], base + summand.offsets[1:]
@@ -48,7 +49,8 @@ def inside_pairs(summands: Sequence[Batch], tests: Batch, count: int) -> Bools:
     inside = np.empty((count, len(tests)), np.bool_)
 
     def check(start: int, stop: int) -> None:
-        sets, scratch = (vertices, starts[start:], stops[start:]), np.empty((2, support.BLOCK))
+        sets = vertices, starts[start:], stops[start:]
+        scratch = np.empty((2, support.BLOCK))
         support.inside_all_pairs(*sets, centres, *rows, inside[start:stop], scratch, axes_of(tests))
 
     in_chunks(check, count, sum(each.mean_count for each in summands) * (10 + len(planes) / 4))

@@ -24,7 +24,8 @@ def minkowski_sums(left: Batch, right: Batch, count: int) -> Batch:
             f"set {sizes.argmax()} would combine {sizes.max():,} pairs of vertices, "
             f"past the limit of {MAX_SUM_POINTS:,}"
         )
-    ends, pieces, start = offsets_of(sizes), [], 0
+    pieces: list[Batch] = []
+    ends, start = offsets_of(sizes), 0
     while start < count or not pieces:
         stop = min(int(np.searchsorted(ends, ends[start] + _BLOCK_POINTS)), count)
         points = np.empty((ends[stop] - ends[start], left.p))

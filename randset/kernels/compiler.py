@@ -26,12 +26,12 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls: without the GIL, and cached on disk."""
-    return _cached(numba.njit(**_OPTIONS)(function))
+    return _cached(function)
 
 
 def loop(function: Function) -> Function:
     """Like `kernel`, for code that never allocates and so can skip reference counting."""
-    return _cached(numba.njit(_nrt=False, **_OPTIONS)(function))
+    return _cached(function, _nrt=False)
 
 
 def step(function: Function) -> Function:
@@ -51,12 +51,9 @@ def view(function: Function) -> Function:
 
 def _part(function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS, **options)(function)
-    if not numba.config.DISABLE_JIT:
-        # Numba would compile a copy for each integer constant and width that it is called with.
-        template = dispatcher.get_call_template
-        dispatcher.get_call_template = lambda kinds, named: template(
-            tuple(map(_plain, kinds)), named
-        )
+    # Numba would compile a copy for each integer constant and width that it is called with.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: template(tuple(map(_plain, kinds)), named)
     return cast(Function, dispatcher)
 
 
@@ -64,16 +61,15 @@ def _plain(kind: Any) -> Any:
     return numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind)
 
 
-def _cached(dispatcher: Any) -> Any:
-    if numba.config.DISABLE_JIT:
-        return dispatcher
+def _cached(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("randset")
     previous = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(Path(root, _fingerprint(dispatcher.py_func.__module__)))
+    numba.config.CACHE_DIR = str(Path(root, _fingerprint(function.__module__)))
     with suppress(RuntimeError):  # Nowhere is writable: compile afresh in each process.
         dispatcher.enable_caching()
     numba.config.CACHE_DIR = previous
-    return dispatcher
+    return cast(Function, dispatcher)
 
 
 @functools.cache

@@ -33,7 +33,7 @@ class Corral(NamedTuple):
 def allocate_corral(p: int) -> Corral:
     indices, numbers = np.empty((2, p + 2), np.int64), np.empty((2 * p + 7, p + 2))
     basis, triangle = numbers[5 : p + 6], numbers[p + 6 :]
-    return Corral(*indices, numbers[0], numbers[1], basis, triangle, *numbers[2:5])
+    return Corral._make((*indices, numbers[0], numbers[1], basis, triangle, *numbers[2:5]))
 
 
 @inlined

@@ -44,7 +44,7 @@ def _link_simplices(work: Workspace, cone: int, d: int) -> int:
 
 @inlined
 def _write_masks(work: Workspace, cone: int) -> int:
-    """Each facet's corners as bits, word by word. Returns the number of words, or -1 if too many."""
+    """Each facet's corners as bits, word by word. Returns how many words, or -1 if too many."""
     mark, words, ranks = fresh_mark(work), 0, 0
     for i in range(cone):
         for corner in items(work, work.corners[work.cone[i]]):
@@ -117,7 +117,7 @@ def link_cone(work: Workspace, cone: int, d: int) -> int:
 
 @step
 def drop_inner_corners(work: Workspace, n: int, d: int) -> int:
-    """Zero the degree of each corner that lies inside a face: another corner is on all its facets."""
+    """Zero the degree of each corner inside a face: another corner is on all its facets."""
     state, points, pool = work.state[0], work.points, work.pool
     end = state.pool
     for point in range(n):

@@ -142,7 +142,7 @@ def _lowest(ring: Floats) -> int:
 def merge_edges(
     left: Floats, left_offsets: Ints, right: Floats, right_offsets: Ints, out: Floats, offsets: Ints
 ) -> None:
-    """Points whose hulls are the Minkowski sums: walk both rings, edge by edge in order of angle."""
+    """Points whose hulls are the Minkowski sums: walk both rings' edges in order of angle."""
     used = offsets[0] = 0
     for k in range(len(offsets) - 1):
         start, stop = run(left_offsets, k)

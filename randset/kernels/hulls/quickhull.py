@@ -114,7 +114,7 @@ def _classify(work: Workspace, facet: int, apex: int, d: int) -> int:
 
 @inlined
 def _raise_facet(work: Workspace, visible: int, hidden: int, apex: int, mark: int, d: int) -> int:
-    """The facet through the apex and the ridge of two facets. The first one's corners are marked."""
+    """The facet through the apex and the ridge of two facets. The first's corners are marked."""
     room = min(work.corners[visible].count, work.corners[hidden].count) + 1
     facet = new_facet(work, room, d)
     if facet < 0:
