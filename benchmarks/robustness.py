@@ -12,6 +12,7 @@ import numpy as np
 
 import randset as rs
 from randset.geometry.hulls import hulls_with_routes
+from randset.kernels.hulls.batch import WIDE_ROUTE
 
 WRONG = 1e-5
 SHARES = {2: 0.16, 3: 0.28, 4: 0.28, 5: 0.16, 6: 0.08, 7: 0.03, 8: 0.01}
@@ -43,15 +44,19 @@ def trial(rng, count, p, summed):
     supports = (turned @ directions.T).max(axis=1)
     widths = supports - (turned @ directions.T).min(axis=1)
     outcomes, worst = Counter(), 0.0
-    for cloud, volume, support, width in zip(turned + noise, volumes, supports, widths, strict=True):
+    for cloud, volume, support, width in zip(
+        turned + noise, volumes, supports, widths, strict=True
+    ):
         try:
             P = rs.hull(cloud)
-            error = max(abs(P.measure / volume - 1), (abs(P.support(directions) - support) / width).max())
+            error = max(
+                abs(P.measure / volume - 1), (abs(P.support(directions) - support) / width).max()
+            )
         except rs.PrecisionError:
             outcomes["refused"] += 1
             continue
         route = hulls_with_routes(cloud, np.array([0, n]))[1][0] if p > 2 else 0
-        outcomes[OUTCOMES[(route + 1) // 2]] += 1
+        outcomes[OUTCOMES[int(route > 0) + int(route == WIDE_ROUTE)]] += 1
         outcomes["wrong"] += not (error <= WRONG and P.contains(cloud).all())
         worst = max(worst, error)
     return outcomes, worst

@@ -37,7 +37,7 @@ def hull(points: ArrayLike | Sequence[ArrayLike], *, groups: ArrayLike | None = 
     if groups is not None:
         if not single:
             raise ValueError("groups needs points of shape (n, p)")
-        rows, offsets = _grouped(rows, np.asarray(groups))
+        rows, offsets = _grouped(rows, groups)
     return wrap(hulls(rows, offsets), single and groups is None)
 
 
@@ -55,7 +55,7 @@ def from_ragged(points: ArrayLike, offsets: ArrayLike) -> PolytopeArray:
 
 def box(lower: ArrayLike, upper: ArrayLike) -> Any:
     """The box between two corners of shape (p,), or K boxes from (K, p). It may be flat."""
-    low, high = as_floats(lower, "lower"), as_floats(upper, "upper")
+    low, high = np.atleast_1d(as_floats(lower, "lower"), as_floats(upper, "upper"))
     if not {low.ndim, high.ndim} <= {1, 2} or low.shape[-1] != high.shape[-1]:
         raise ValueError(
             f"lower and upper have shapes {low.shape} and {high.shape}: "
@@ -102,7 +102,8 @@ def from_halfspaces(
     if (A_eq is None) != (b_eq is None):
         raise ValueError("give both A_eq and b_eq, or neither")
     if A_eq is not None and b_eq is not None:
-        equal, ends, one = _system(A_eq, b_eq, "A_eq", "b_eq")
+        one_row = np.isscalar(b_eq)
+        equal, ends, one = _system(np.atleast_2d(A_eq) if one_row else A_eq, b_eq, "A_eq", "b_eq")
         if equal.shape[1] != rows.shape[1]:
             raise ValueError("mismatched dimensions: A and A_eq differ in their number of columns")
         both = np.stack([equal, -equal], axis=1).reshape(-1, rows.shape[1])
@@ -155,6 +156,7 @@ def _runs(values: Any, name: str) -> tuple[Floats, Ints, bool]:
     """Rows and offsets from one matrix, a stack or a list of them, and whether it was just one."""
     if isinstance(values, list | tuple) and values and _is_matrix(values[0]):
         parts = [as_floats(part, f"set {k} of {name}") for k, part in enumerate(values)]
+        parts = [part if part.shape != (0,) else parts[0][:0] for part in parts]
         for index, part in enumerate(parts):
             if part.shape[1:] != parts[0].shape[1:]:
                 raise ValueError(
@@ -179,7 +181,8 @@ def _is_matrix(value: Any) -> bool:
     return np.ndim(value) == 2
 
 
-def _grouped(rows: Floats, labels: Any) -> tuple[Floats, Ints]:
+def _grouped(rows: Floats, groups: ArrayLike) -> tuple[Floats, Ints]:
+    labels = np.asarray(groups, dtype=object if isinstance(groups, list | tuple) else None)
     if labels.shape != (len(rows),):
         raise ValueError(f"groups has shape {labels.shape}, but there are {len(rows)} points")
     import pandas as pd
@@ -187,6 +190,8 @@ def _grouped(rows: Floats, labels: Any) -> tuple[Floats, Ints]:
     codes, _ = pd.factorize(labels)
     if (codes < 0).any():
         raise ValueError(f"groups has no label for point {np.argmin(codes)}")
+    for row in np.argwhere(~np.isfinite(rows))[:1, 0]:
+        check_coordinates(rows[row], name=f"group {labels[row]} of points")
     return rows[np.argsort(codes, kind="stable")], offsets_of(np.bincount(codes))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from randset.attributes import Attributes, Count, Flag, Real, unwrap
-from randset.geometry import batch, extents, halfspaces, inclusion, proximity, sums
+from randset.geometry import batch, extents, halfspaces, inclusion, meeting, proximity, sums
 from randset.geometry.arguments import as_floats, as_points, check_dimension, paired_count
 from randset.geometry.batch import Batch
 from randset.geometry.hulls import check_coordinates, hulls
@@ -30,7 +30,7 @@ def wrap(sets: Batch, single: Literal[False]) -> PolytopeArray: ...
 @overload
 def wrap(sets: Batch, single: bool) -> Sets: ...
 def wrap(sets: Batch, single: bool) -> Sets:
-    result: Sets = object.__new__(Polytope if single else PolytopeArray)
+    result = object.__new__(Polytope) if single else object.__new__(PolytopeArray)
     vars(result)["_batch"] = sets
     return result
 
@@ -89,7 +89,9 @@ class Operations(Attributes[Count, Real, Flag], Generic[Count, Real, Flag, Resul
         shifts, count, single = self._points(other, "vector")
         return self._result(sums.similar_copies(self._batch, np.ones(1), shifts, count), single)
 
-    __radd__ = __add__
+    def __radd__(self, other: ArrayLike) -> Result:
+        starts_a_sum = isinstance(other, int) and other == 0
+        return cast(Result, self) if starts_a_sum else self + other
 
     def __sub__(self, vector: ArrayLike) -> Result:
         if isinstance(vector, Operations):
@@ -194,11 +196,15 @@ class Operations(Attributes[Count, Real, Flag], Generic[Count, Real, Flag, Resul
 
     def equals(self, other: Sets) -> Any:
         """Whether each set contains the other."""
-        return self._compare(inclusion.includes, other) & other.contains(self)  # type: ignore[arg-type]
+
+        def both_ways(own: Batch, theirs: Batch, count: int) -> Bools:
+            return inclusion.includes(own, theirs, count) & inclusion.includes(theirs, own, count)
+
+        return self._compare(both_ways, other)
 
     def intersects(self, other: Sets | ArrayLike) -> Any:
         """Whether the sets share a point. Touching counts."""
-        return self._compare(proximity.meet, self._as_sets(other))
+        return self._compare(meeting.meet, self._as_sets(other))
 
     def distance(self, other: Sets | ArrayLike) -> Any:
         """The least distance to a set or a point, which is inf from the empty set."""
@@ -314,7 +320,7 @@ class PolytopeArray(Operations[Ints, Floats, Bools, "PolytopeArray"]):
     def __getitem__(self, key: Any) -> Sets:
         if isinstance(key, slice):
             indices = np.arange(*key.indices(len(self)))
-        elif isinstance(key, int | np.integer):
+        elif isinstance(key, int | np.integer) and not isinstance(key, bool):
             if not -len(self) <= int(key) < len(self):
                 raise IndexError(f"index {key} is out of range for {len(self)} sets")
             return wrap(self._batch.take(np.array([int(key) % len(self)])), True)

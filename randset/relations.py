@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from randset.attributes import unwrap
-from randset.geometry import inclusion, proximity
+from randset.geometry import inclusion, meeting, proximity
 from randset.geometry.arguments import as_points, paired_count
 from randset.geometry.batch import Batch
 from randset.polytope import Polytope, Sets, batch_of
@@ -38,7 +38,7 @@ def inside_pairs(summands: Sets | Sequence[Sets], tests: Sets) -> Bools:
 def meeting_pairs(sets: Sets, tests: Sets) -> Bools:
     """Whether set k meets test j, of shape (K, m)."""
     batch = batch_of(sets, "sets")
-    return proximity.meeting_pairs(batch, batch_of(tests, "tests", batch.p))
+    return meeting.meeting_pairs(batch, batch_of(tests, "tests", batch.p))
 
 
 def gauge(summands: Sets | Sequence[Sets], test: Polytope, center: ArrayLike) -> Floats:

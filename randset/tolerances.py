@@ -12,11 +12,18 @@ COPLANAR = 1e-11
 # A hull is built again when a point misses a facet by more than the tolerance but by less than
 # this many times it. The finer and the coarser tolerance are tried in turn.
 CLEAR_MARGIN = 100.0
+NARROW_MARGIN = 3.0  # for a last try on a large hull
 COPLANAR_FINE = COPLANAR / CLEAR_MARGIN
 COPLANAR_COARSE = COPLANAR * CLEAR_MARGIN
 
 # The largest estimated error of a radial integral, relative to the set's measure.
 INTEGRAL_ERROR = 1e-11
+
+# Distances under this count as none, since their squares would underflow.
+NEGLIGIBLE = 1e-150
+# A set whose coordinates exceed another's (and 1) by this factor stands in for a halfspace or the
+# like: it is cut down to the other's neighbourhood, so that its own rounding does not decide.
+LOPSIDED = 1e3
 
 MAX_DIMENSION = 8
 MAX_DEGREE = 40

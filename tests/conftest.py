@@ -1,3 +1,4 @@
+import platformdirs
 import pytest
 from hypothesis import settings
 
@@ -8,5 +9,8 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def private_data_folder(tmp_path_factory, monkeypatch):
     """No test may touch the real ledger."""
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+    folder = str(tmp_path_factory.mktemp("data"))
+    for variable in "XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA":
+        monkeypatch.setenv(variable, folder)
+    assert platformdirs.user_data_dir().startswith(folder)
     monkeypatch.setenv("MPLBACKEND", "Agg")

@@ -14,11 +14,12 @@ from randset.types import Floats
 def as_floats(values: ArrayLike, name: str) -> Floats:
     try:
         array = np.asarray(values)
-        if array.dtype.kind == "c" or np.ma.is_masked(values):
-            raise TypeError
-        array = array.astype(np.float64, order="C", copy=False)
+        if array.dtype.kind != "c":
+            array = array.astype(np.float64, order="C", copy=False)
     except (TypeError, ValueError):
-        raise ValueError(f"{name} must be real numbers, in rows of equal length") from None
+        raise ValueError(f"{name} must be numbers, in rows of equal length") from None
+    if array.dtype.kind == "c" or hasattr(values, "recordmask"):
+        raise ValueError(f"{name} must be real numbers, not a complex or masked array")
     return array if array.flags.writeable else array.copy()
 
 

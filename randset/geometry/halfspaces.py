@@ -1,23 +1,18 @@
 """Sets given by halfspaces: systems, intersections and Minkowski differences."""
 
-from typing import Any
-
 import numpy as np
 
-from randset.errors import PrecisionError, UnboundedError
+from randset.errors import UnboundedError
 from randset.geometry.batch import Batch
 from randset.geometry.extents import balls, sizes_and_magnitudes, slacks
-from randset.geometry.hulls import hulls, hulls_with_routes
+from randset.geometry.hulls import hulls
 from randset.geometry.inclusion import includes
-from randset.geometry.lattices import as_sets
-from randset.geometry.proximity import meet
-from randset.geometry.ragged import counts_of, gather, interleave, join, offsets_of, owners
-from randset.geometry.threads import in_chunks
-from randset.kernels import status
-from randset.kernels.convex import halfspaces as kernels
+from randset.geometry.polarity import check, make_systems, solve
+from randset.geometry.proximity import nearly_meet
+from randset.geometry.ragged import gather, interleave, offsets_of, owners
 from randset.kernels.convex.support import paired_supports
-from randset.tolerances import ROUNDING, THICKNESS
-from randset.types import Floats, Ints
+from randset.tolerances import LOPSIDED, NEGLIGIBLE, ROUNDING, THICKNESS
+from randset.types import Bools, Floats, Ints
 
 # A set must be this many tolerances deep for the hull of its poles to be clearly solid.
 _DEPTH = 16.0
@@ -45,10 +40,10 @@ def from_halfspaces(rows: Floats, offsets: Ints) -> Batch:
     np.maximum.at(flat, owner, _DEPTH * THICKNESS * np.abs(rows[:, p]))
     result, pending = empties(count, p), np.flatnonzero(~impossible)
     while len(pending):
-        systems = _systems(flat[pending], flat[pending], 4 * THICKNESS)
-        sets = _solve(*gather(rows, offsets, pending), systems, np.zeros((len(pending), p)))
+        systems = make_systems(flat[pending], flat[pending], 4 * THICKNESS)
+        sets = solve(*gather(rows, offsets, pending), systems, np.zeros((len(pending), p)))
         again = systems["forgiven"] > _DEPTH * slacks(sets)
-        _check(systems[~again], pending[~again], count)
+        check(systems[~again], pending[~again], count)
         result = result.replace(pending, sets)
         pending = pending[again]
         flat[pending] = systems["forgiven"][again] / 2
@@ -61,20 +56,34 @@ def intersections(left: Batch, right: Batch, count: int) -> Batch:
     right_inside = includes(left, right, count) & ~left_inside
     for batch, inside in ((left, left_inside), (right, right_inside)):
         result = result.replace(np.flatnonzero(inside), batch.pick(np.flatnonzero(inside)))
-    crossing = np.flatnonzero(meet(left, right, count) & ~left_inside & ~right_inside)
+    lopsided = are_lopsided(left, right)
+    undecided = (nearly_meet(left, right, count) | lopsided) & ~left_inside & ~right_inside
+    crossing = np.flatnonzero(undecided)
     if not len(crossing):
         return result
 
-    one, other = left.pick(crossing), right.pick(crossing)
+    one, other, lopsided = left.pick(crossing), right.pick(crossing), lopsided[crossing]
     (size, magnitude), (other_size, other_magnitude) = map(sizes_and_magnitudes, (one, other))
-    smaller = np.minimum(size, other_size)
-    flat = _DEPTH * THICKNESS * smaller + ROUNDING * np.maximum(magnitude, other_magnitude)
-    systems = _systems(flat, np.inf, _tilt(smaller, flat))
+    first = np.where(lopsided, magnitude <= other_magnitude, size <= other_size)
+    size = np.where(first, size, other_size)
+    magnitude = np.where(lopsided, *np.sort([magnitude, other_magnitude], axis=0))
+    flat = _DEPTH * THICKNESS * size + ROUNDING * magnitude
+    tilt = np.minimum(flat / np.maximum(size, NEGLIGIBLE), 0.1)  # within rounding across the set
+    systems = make_systems(flat, np.where(lopsided, flat, np.inf), tilt)
     rows = interleave(*one.facets[:2], *other.facets[:2], len(crossing))
-    starts = np.where((size <= other_size)[:, None], balls(one), balls(other))[:, : left.p]
-    sets = _solve(*rows, systems, starts.copy())
-    _check(systems, crossing, count)
+    starts = np.where(first[:, None], balls(one), balls(other))[:, : left.p]
+    sets = solve(*rows, systems, starts.copy())
+    check(systems, crossing, count)
+    if left.p != 2:  # A small result is no more certain than the sets that it was cut from.
+        planes, inherited = sets.facets.planes, np.minimum(slacks(one), slacks(other))
+        planes[:, -1] = np.maximum(planes[:, -1], inherited[owners(sets.facets.offsets)])
     return result.replace(crossing, sets)
+
+
+def are_lopsided(left: Batch, right: Batch) -> Bools:
+    """Whether one of a pair is so huge that its rounding would swamp the other."""
+    one, other = (sizes_and_magnitudes(batch)[1] for batch in (left, right))
+    return np.maximum(one, other) > LOPSIDED * np.maximum(np.minimum(one, other), 1.0)
 
 
 def differences(left: Batch, right: Batch, count: int) -> Batch:
@@ -91,62 +100,7 @@ def differences(left: Batch, right: Batch, count: int) -> Batch:
     rows[:, p] -= reach
     slack = slacks(outer) + slacks(inner)
     flat = _DEPTH / 2 * THICKNESS * sizes_and_magnitudes(outer)[0] + slack
-    systems = _systems(flat, slack, 4 * THICKNESS)
-    sets = _solve(rows, offsets, systems, (balls(outer) - balls(inner))[:, :p].copy())
-    _check(systems, chosen, count)
+    systems = make_systems(flat, slack, 4 * THICKNESS)
+    sets = solve(rows, offsets, systems, (balls(outer) - balls(inner))[:, :p].copy())
+    check(systems, chosen, count)
     return empties(count, p).replace(chosen, sets)
-
-
-def _tilt(size: Floats, flat: Floats) -> Floats:
-    """The angle under which a row stays within rounding of a plane, across a set of this size."""
-    return np.minimum(flat / np.maximum(size, np.finfo(float).tiny), 0.1)
-
-
-def _systems(flat: Floats, empty: Floats | float, parallel: Floats | float) -> Any:
-    systems = np.zeros(len(flat), kernels.SYSTEM)
-    systems["flat"], systems["empty"], systems["parallel"] = flat, empty, parallel
-    return systems
-
-
-def _solve(rows: Floats, offsets: Ints, systems: Any, inner: Floats) -> Batch:
-    """Leaves each system's status in `systems`. Those with no vertices come back empty."""
-    count, p = inner.shape
-    equalities = np.empty((count, p), np.int64)
-    most = int(counts_of(offsets).max(initial=0)) + p
-
-    def find_poles(start: int, stop: int) -> tuple[Floats, Ints]:
-        room = offsets[stop] - offsets[start]
-        poles, sources = np.empty((room, p)), np.empty(room, np.int64)
-        own = systems[start:stop], inner[start:], equalities[start:]
-        work = kernels.allocate_program(most, p)
-        kernels.find_poles(work, rows, offsets[start:], *own, poles, sources)
-        used = systems["poles"][start:stop].sum()
-        return poles[:used], sources[:used]
-
-    poles, sources = map(join, zip(*in_chunks(find_poles, count, 100 * p * most), strict=True))
-    polar, _ = hulls_with_routes(poles, offsets_of(systems["poles"]))
-    planes, counts = polar.facets.planes, np.empty(count, np.int64)
-    vertices = np.empty((len(planes) + count, p))
-    kernels.read_vertices(
-        kernels.allocate_program(most, p),
-        rows,
-        systems,
-        inner,
-        equalities,
-        poles,
-        sources,
-        as_sets(polar),
-        planes,
-        vertices,
-        counts,
-    )
-    return hulls(vertices[: counts.sum()], offsets_of(counts))
-
-
-def _check(systems: Any, indices: Ints, count: int) -> None:
-    for outcome, error, message in (
-        (status.UNBOUNDED, UnboundedError, "the halfspaces{} describe an unbounded set"),
-        (status.UNCLEAR, PrecisionError, "rounding hides whether the halfspaces{} meet"),
-    ):
-        for index in indices[systems["status"] == outcome][:1]:
-            raise error(message.format(f" of set {index}" if count > 1 else ""))

@@ -27,12 +27,13 @@ from randset.tolerances import (
     MAX_COORDINATE,
     MAX_FACETS,
     MAX_SCRATCH_BYTES,
+    NEGLIGIBLE,
     ROUNDING,
-    THICKNESS,
 )
 from randset.types import Floats, Ints
 
 _FIRST_ROOM = 2048  # facets; the workspaces of this size are kept for the next call
+NO_NOISE = np.empty(0)
 _kept = threading.local()
 
 
@@ -51,24 +52,30 @@ def check_coordinates(points: Floats, offsets: Ints | None = None, name: str = "
     raise ValueError(f"non-finite coordinate in {where}: a value is {kind}")
 
 
-def hulls(points: Floats, offsets: Ints) -> Batch:
-    """The hull of each run of points."""
+def hulls(points: Floats, offsets: Ints, noises: Floats = NO_NOISE) -> Batch:
+    """The hull of each run of points. See `hull_clouds` for the noises."""
     p = points.shape[1]
     if p == 2:
         return _polygons(points, offsets)
     if p == 1 and counts_of(offsets).all():
         return _intervals(points, offsets)
-    return hulls_with_routes(points, offsets)[0]
+    return hulls_with_routes(points, offsets, noises)[0]
 
 
-def hulls_with_routes(points: Floats, offsets: Ints) -> tuple[Batch, Ints]:
+def hulls_with_routes(
+    points: Floats, offsets: Ints, noises: Floats = NO_NOISE
+) -> tuple[Batch, Ints]:
     """Hulls whose vertices keep the order of the input, and the attempt that settled each."""
-    batch, routes = _polytopes(points, offsets, None)
+    batch, routes = _polytopes(points, offsets, noises, None)
     unsettled = (routes == WIDE_ROUTE).nonzero()[0]
     if len(unsettled):
-        again, _ = _polytopes(*gather(points, offsets, unsettled), unsettled)
-        batch = batch.replace(unsettled, again)
+        batch = batch.replace(unsettled, wide_hulls(points, offsets, unsettled))
     return batch, routes
+
+
+def wide_hulls(points: Floats, offsets: Ints, chosen: Ints) -> Batch:
+    """The chosen runs' hulls by the safest route, in which every facet is a simplex."""
+    return _polytopes(*gather(points, offsets, chosen), NO_NOISE, chosen)[0]
 
 
 def boxes(lower: Floats, upper: Floats) -> Batch:
@@ -97,7 +104,7 @@ def boxes(lower: Floats, upper: Floats) -> Batch:
 def _intervals(points: Floats, offsets: Ints) -> Batch:
     check_coordinates(points, offsets)
     lower, upper = (end.reduceat(points, offsets[:-1]) for end in (np.minimum, np.maximum))
-    flat = (upper - lower) * (1 - THICKNESS) <= ROUNDING * np.maximum(upper, -lower)
+    flat = upper - lower <= ROUNDING * np.maximum(upper, -lower) + NEGLIGIBLE
     return boxes(lower, np.where(flat, lower, upper))
 
 
@@ -130,7 +137,9 @@ def _buffers(p: int, points: int, room: int, wide: bool) -> tuple[Any, Any]:
     return buffers
 
 
-def _polytopes(points: Floats, offsets: Ints, wide_indices: Ints | None) -> tuple[Batch, Ints]:
+def _polytopes(
+    points: Floats, offsets: Ints, noises: Floats, wide_indices: Ints | None
+) -> tuple[Batch, Ints]:
     """With `wide_indices`, the sets' places in the user's batch, work in wide precision."""
     count, p, wide = len(offsets) - 1, points.shape[1], wide_indices is not None
     summaries = np.empty((count, ROUTE + 1), np.int64)
@@ -142,7 +151,13 @@ def _polytopes(points: Floats, offsets: Ints, wide_indices: Ints | None) -> tupl
         work, out = _buffers(p, longest, room, wide)
         while True:
             done, outcome = hull_clouds(
-                points, offsets[start : stop + 1], work, out, summaries[start:stop], wide
+                points,
+                offsets[start : stop + 1],
+                noises[start:],
+                work,
+                out,
+                summaries[start:stop],
+                wide,
             )
             vertices, planes, members = out.used.tolist()
             pieces.append(

@@ -45,11 +45,12 @@ def inside_pairs(summands: Sequence[Batch], tests: Batch, count: int) -> Bools:
     depths = planes[:, p] - planes[:, :p] @ centres.sum(axis=0)
     order = np.argsort(depths)
     normals, limits = planes[order, :p].T.copy(), planes[order, p] + planes[order, p + 1]
+    rows: tuple[Floats, Floats, Floats, Ints]
     rows = normals, limits, depths[order], owners(tests.facets.offsets)[order]
     inside = np.empty((count, len(tests)), np.bool_)
 
     def check(start: int, stop: int) -> None:
-        sets = vertices, starts[start:], stops[start:]
+        sets: tuple[Floats, Ints, Ints] = vertices, starts[start:], stops[start:]
         scratch = np.empty((2, support.BLOCK))
         support.inside_all_pairs(*sets, centres, *rows, inside[start:stop], scratch, axes_of(tests))
 

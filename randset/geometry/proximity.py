@@ -66,12 +66,13 @@ def distances(left: Batch, right: Batch, count: int, limits: Floats | None = Non
     return lengths
 
 
-def meet(left: Batch, right: Batch, count: int) -> Bools:
+def nearly_meet(left: Batch, right: Batch, count: int) -> Bools:
+    """Whether the distance is within the two sets' slacks."""
     limits = slacks(left) + slacks(right)
     return distances(left, right, count, limits) <= limits
 
 
-def meeting_pairs(batch: Batch, tests: Batch) -> Bools:
+def nearly_meeting_pairs(batch: Batch, tests: Batch) -> Bools:
     check_size(len(batch) * len(tests))
     meets = np.empty((len(batch), len(tests)), np.bool_)
     own_balls, test_balls = balls(batch), balls(tests).T.copy()

@@ -6,17 +6,40 @@ import numpy as np
 
 from randset.errors import LimitError
 from randset.geometry.batch import Batch, concatenate
-from randset.geometry.hulls import check_coordinates, hulls
+from randset.geometry.extents import bounds, sizes_and_magnitudes
+from randset.geometry.hulls import NO_NOISE, check_coordinates, hulls
 from randset.geometry.ragged import gather, interleave, offsets_of, owners, window
 from randset.kernels.hulls.direct import add_vertices, move_sets
 from randset.kernels.hulls.polygons import merge_edges
-from randset.tolerances import MAX_FACETS, MAX_SUM_POINTS
+from randset.tolerances import MAX_FACETS, MAX_SUM_POINTS, ROUNDING
 from randset.types import Floats
 
+_FAR = 100.0  # sizes from the origin
 _BLOCK_POINTS = 2**19  # candidate points held at a time
 
 
 def minkowski_sums(left: Batch, right: Batch, count: int) -> Batch:
+    if left.p <= 2:
+        return _sums(left, right, count, NO_NOISE)
+    # Rounded sums of far vertices would crease the faces, so far sets are summed near the origin.
+    (size, magnitude), (other_size, other_magnitude) = map(sizes_and_magnitudes, (left, right))
+    size, magnitude = size + other_size, magnitude + other_magnitude
+    solid = np.maximum(left.dims, right.dims) == left.p
+    far = (magnitude > _FAR * size) & solid
+    if not far.any():
+        return _sums(left, right, count, NO_NOISE)
+    noises, shifts, near = np.zeros(count), np.zeros((count, left.p)), []
+    noises[far] = ROUNDING * magnitude[far] / size[far]
+    for batch in left, right:
+        corners = np.where(far[:, None], np.nan_to_num(bounds(batch)[0]), 0.0)
+        vertices, offsets = gather(batch.vertices, batch.offsets, np.arange(count) % len(batch))
+        near.append(Batch(vertices - corners[owners(offsets)], offsets, batch.dims, None))
+        shifts += corners
+    return similar_copies(_sums(near[0], near[1], count, noises), np.ones(1), shifts, count)
+
+
+def _sums(left: Batch, right: Batch, count: int, noises: Floats) -> Batch:
+    """Uses only the vertices of the two batches."""
     planar = left.p == 2
     sizes = left.counts + right.counts if planar else left.counts * right.counts
     if sizes.max(initial=0) > MAX_SUM_POINTS:
@@ -38,7 +61,7 @@ def minkowski_sums(left: Batch, right: Batch, count: int) -> Batch:
             points,
             offsets,
         )
-        pieces.append(hulls(points[: offsets[-1]], offsets))
+        pieces.append(hulls(points[: offsets[-1]], offsets, noises[start:stop]))
         start = stop
     return concatenate(pieces) if len(pieces) > 1 else pieces[0]
 

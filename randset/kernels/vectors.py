@@ -5,7 +5,7 @@ from typing import Any
 
 from randset.kernels.compiler import inlined, step
 from randset.kernels.wide import like, narrow
-from randset.tolerances import ROUNDING, THICKNESS
+from randset.tolerances import NEGLIGIBLE, ROUNDING, THICKNESS
 from randset.types import Floats, Ints
 
 
@@ -80,10 +80,41 @@ def extend_basis(basis: Floats, count: int, p: int) -> float:
     return float(normalise(vector, p))
 
 
+# A correction uses the equations that are best separated first, and none that is barely so.
+SEPARATIONS = (0.3, 1e-3)
+
+
+@step
+def correct(basis: Floats, rank: int, change: Floats, missing: float, separation: float) -> int:
+    """Extend `change` to meet one more equation, ``basis[rank] · change = missing``.
+
+    The rows before it span the equations met so far. Returns the new rank, which is the old one
+    when the equation is not separated from those.
+    """
+    p, row = len(change), basis[rank]
+    missing, square = missing - dot(row, change, p), dot(row, row, p)
+    reject(row, basis, rank, p)
+    height = normalise(row, p)
+    if height * height <= separation * separation * square:
+        return rank
+    add_multiple(change, missing / height, row, p)
+    return rank + 1
+
+
 @inlined
 def tolerance(size: float, magnitude: float) -> float:
     """The distance that rounding can explain, for a set of this size and largest coordinate."""
-    return THICKNESS * size + ROUNDING * magnitude
+    return THICKNESS * size + ROUNDING * magnitude + NEGLIGIBLE
+
+
+@inlined
+def plane_slack(plane: Floats, size: float, magnitude: float, p: int) -> float:
+    """How far beyond a plane a point may be. Rounding along other axes spares an axis's plane."""
+    for c in range(p):
+        if abs(plane[c]) == 1.0:
+            reach = max(abs(plane[p]), 1.0)
+            size, magnitude = min(size, reach), min(magnitude, reach)
+    return 2.0 * tolerance(size, magnitude)
 
 
 @inlined

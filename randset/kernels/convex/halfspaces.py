@@ -13,9 +13,11 @@ from randset.kernels.compiler import inlined, loop, step
 from randset.kernels.convex.wolfe import Corral, allocate_corral, shortest
 from randset.kernels.status import DONE, EMPTY, UNBOUNDED, UNCLEAR
 from randset.kernels.vectors import (
+    SEPARATIONS,
     add_multiple,
     assign,
     clear,
+    correct,
     dot,
     extend_basis,
     normalise,
@@ -23,7 +25,7 @@ from randset.kernels.vectors import (
     rescale,
 )
 from randset.kernels.wide import narrow, widen
-from randset.tolerances import ROUNDING
+from randset.tolerances import ROUNDING, THICKNESS
 from randset.types import Floats, Ints
 
 SYSTEM = np.dtype(
@@ -32,6 +34,8 @@ SYSTEM = np.dtype(
         ("empty", np.float64),  # a depth below minus this leaves no point
         ("parallel", np.float64),  # a row that tilts less from the equalities is implied by them
         ("forgiven", np.float64),  # the largest depth that was taken as none, beyond rounding
+        ("thin", np.float64),  # a depth up to this proved too small beside the set's length
+        ("depth", np.float64),
         ("status", np.int64),
         ("dim", np.int64),
         ("poles", np.int64),
@@ -62,8 +66,8 @@ def allocate_program(rows: int, p: int) -> Program:
 
 
 @step
-def _deepen(work: Program, count: int, x: Floats) -> tuple[int, float, float, int]:
-    """Move `x` by steepest ascent until its least slack is greatest.
+def _deepen(work: Program, count: int, known: int, x: Floats) -> tuple[int, float, float, int]:
+    """Move `x` by steepest ascent until its least slack is greatest, keeping `known` equalities.
 
     Returns a status, that slack, its rounding, and the row with the largest multiplier.
     """
@@ -82,7 +86,8 @@ def _deepen(work: Program, count: int, x: Floats) -> tuple[int, float, float, in
                 work.active_rows[active] = i
                 active += 1
         rate, used = shortest(corral, work.active[:active], work.vectors[:1], 0.0, math.inf, p)
-        if rate <= 8.0 * ROUNDING:
+        reject(corral.gap, work.basis, known, p)
+        if rate <= THICKNESS / 10.0:
             heaviest = 0
             for i in range(used):
                 heaviest = i if corral.weights[i] > corral.weights[heaviest] else heaviest
@@ -130,17 +135,18 @@ def _find_interior(work: Program, rows: Floats, system: Any, x: Floats, equaliti
     _load(work, rows, x, p)
     system.dim, system.forgiven, system.status = p, 0.0, DONE
     while system.dim:
-        system.status, depth, noise, row = _deepen(work, count, x)
+        system.status, depth, noise, row = _deepen(work, count, p - system.dim, x)
         if system.status == DONE and system.dim == p and depth < -max(system.empty, 4.0 * noise):
             system.status = EMPTY
         if system.status != DONE:
             return 0
-        if depth > max(system.flat, 4.0 * noise):
+        system.depth, unavoidable = depth, max(system.thin, 4.0 * noise)
+        if depth > max(system.flat, unavoidable):
             if system.dim < p:  # Slacks so far were distances in the whole space.
                 _normalise_rows(work, count, p)
-                system.status = _deepen(work, count, x)[0]
+                system.status = _deepen(work, count, p - system.dim, x)[0]
             return count
-        if abs(depth) > 4.0 * noise:
+        if abs(depth) > unavoidable:
             system.forgiven = max(system.forgiven, abs(depth))
         known, kept = p - system.dim, 0
         equalities[known] = work.sources[row]
@@ -189,18 +195,11 @@ def _polish(work: Program, rows: Floats, tight: Ints, x: Floats) -> None:
     """One Newton step onto well-separated tight rows, so that a round answer comes out exact."""
     p, basis, change, rank = len(x), work.basis, work.vectors[1], 0
     clear(change, p)
-    for separation in (0.3, 1e-3):
+    for separation in SEPARATIONS:
         for source in tight:
-            if rank == p:
-                break
-            row = rows[source]
-            assign(basis[rank], row, p)
-            reject(basis[rank], basis, rank, p)
-            height = normalise(basis[rank], p)
-            if height * height > separation**2 * dot(row, row, p):
-                missing = _slack(row, x, p) - dot(row, change, p)
-                add_multiple(change, missing / height, basis[rank], p)
-                rank += 1
+            if rank < p:
+                assign(basis[rank], rows[source], p)
+                rank = correct(basis, rank, change, _slack(rows[source], x, p), separation)
     residue = 1e-9 * math.sqrt(dot(change, change, p))
     for c in range(p):
         x[c] = x[c] + change[c] if abs(x[c] + change[c]) > residue else 0.0
@@ -268,7 +267,10 @@ def deepest_points(
             _load(work, planes[offsets[k] : offsets[k] + counts[k]], points[k], p)
             shift = work.vectors[1]  # Starting from zero keeps a far set's digits.
             clear(shift, p)
-            status, depths[k], _, _ = _deepen(work, counts[k], shift)
+            equalities = planes[offsets[k] + counts[k] : offsets[k + 1] : 2]
+            for row in range(len(equalities)):
+                assign(work.basis[row], equalities[row], p)
+            status, depths[k], _, _ = _deepen(work, counts[k], len(equalities), shift)
             if status != DONE:
                 return k
             add_multiple(points[k], 1.0, shift, p)

@@ -5,6 +5,7 @@ import math
 from randset.kernels.compiler import inlined, loop
 from randset.kernels.intrinsics import fma
 from randset.kernels.vectors import add_multiple, assign, clear, dot, extent, mean, run, tolerance
+from randset.tolerances import ROUNDING
 from randset.types import Axes, Bools, Floats, Ints
 
 BLOCK = 256  # directions at a time, which then stay in the first-level cache
@@ -53,6 +54,16 @@ def extreme_vertices(
                 best[j] = total if total > best[j] else best[j]
 
 
+@inlined
+def _allowance(points: Floats, p: int) -> float:
+    """The slack that the inner set's own rounding adds to that of the outer set's planes."""
+    magnitude = 0.0
+    for i in range(len(points)):
+        for c in range(p):
+            magnitude = max(magnitude, abs(points[i, c]))
+    return ROUNDING * magnitude
+
+
 @loop
 def inside_all_pairs(
     vertices: Floats,
@@ -73,9 +84,10 @@ def inside_all_pairs(
     around that point settles all but the first few.
     """
     for k in range(len(out)):
-        radius, inside = 0.0, out[k]
+        radius, allowance, inside = 0.0, 0.0, out[k]
         for term in range(len(centres)):
             largest = -1.0
+            allowance += _allowance(vertices[starts[k, term] : stops[k, term]], len(axes))
             for i in range(starts[k, term], stops[k, term]):
                 square = 0.0
                 for c in range(len(axes)):
@@ -96,7 +108,7 @@ def inside_all_pairs(
                 add_multiple(total, 1.0, part, count)
             limit, test = limits[first:], tests[first:]
             for j in range(count):
-                if total[j] > limit[j]:
+                if total[j] > limit[j] + allowance:
                     inside[test[j]] = False
             first += count
 
@@ -109,15 +121,13 @@ def find_outside(
     p = points.shape[1]
     for k in range(len(out)):
         (first, last), (start, stop) = run(plane_offsets, k), run(offsets, k)
-        out[k] = -1
+        out[k], allowance = -1, _allowance(points[start:stop], p)
         for i in range(start, stop):
-            row = first
-            while (
-                row < last and dot(planes[row], points[i], p) - planes[row, p] <= planes[row, p + 1]
-            ):
-                row += 1
-            if row < last:
-                out[k] = i
+            for row in range(first, last):
+                if dot(planes[row], points[i], p) - planes[row, p] > planes[row, p + 1] + allowance:
+                    out[k] = i
+                    break
+            if out[k] >= 0:
                 break
 
 

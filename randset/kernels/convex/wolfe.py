@@ -47,7 +47,7 @@ def _add_edge(work: Corral, a: Floats, b: Floats, row: int, p: int) -> float:
     for known in range(row):
         triangle[known, row] = part = dot(edge, basis[known], p)
         add_multiple(edge, -part, basis[known], p)
-    if dot(edge, edge, p) < 1e-4 * length:
+    if dot(edge, edge, p) < 0.1 * length:
         reject(edge, basis, row, p)
     triangle[row, row] = height = normalise(edge, p)
     work.along[row] = dot(edge, work.first, p)
@@ -129,7 +129,7 @@ def shortest(
             return 0.0, count
         if distance <= enough:
             break
-        if distance < 0.01 * span:
+        if distance < 0.1 * span:
             reject(gap, work.basis, count - 1, p)
         i, left_gain = _extreme(a, work.left[0], gap, -1.0, p)
         j, right_gain = _extreme(b, work.right[0], gap, 1.0, p)

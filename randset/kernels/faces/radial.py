@@ -15,7 +15,7 @@ from randset.types import Floats
 
 # Fitted so that the estimate stays above the error against wide precision; the tests check it.
 _SAFETY = 4.0
-_SWELL = 0.5
+_SWELL = 0.8
 
 
 class Request(NamedTuple):

@@ -20,6 +20,7 @@ from randset.kernels.vectors import (
     clear,
     dot,
     extent,
+    plane_slack,
     scramble,
     tolerance,
 )
@@ -31,13 +32,15 @@ from randset.tolerances import (
     COPLANAR_FINE,
     EPSILON,
     MAX_COORDINATE,
+    NARROW_MARGIN,
     ROUNDING,
 )
 from randset.types import Floats, Ints
 
 # The columns of the summary that is kept for each set. ROUTE is the attempt that succeeded.
 VERTICES, PLANES, MEMBERS, DIM, ROUTE = range(5)
-WIDE_ROUTE = 3
+_NARROW_ROUTE, WIDE_ROUTE = 3, 4
+_MANY_FACETS = 2000
 
 
 class Output(NamedTuple):
@@ -59,7 +62,7 @@ def allocate_output(p: int, rows: int) -> Output:
 
 
 @inlined
-def write_plane(row: Floats, through: Floats, slack: float, p: int) -> float:
+def write_plane(row: Floats, through: Floats, size: float, magnitude: float, p: int) -> float:
     """Finish a row whose normal is filled in. Returns the length that the normal had."""
     largest = 0.0
     for c in range(p):
@@ -69,15 +72,17 @@ def write_plane(row: Floats, through: Floats, slack: float, p: int) -> float:
     length = np.sqrt(dot(row, row, p))
     for c in range(p):
         row[c] /= length
-    row[p], row[p + 1] = dot(row, through, p), slack
+    row[p] = dot(row, through, p)
+    row[p + 1] = plane_slack(row, size, magnitude, p)
     return float(length)
 
 
 @step
 def write_equalities(
-    planes: Floats, basis: Floats, through: Floats, slack: float, dim: int, p: int
+    planes: Floats, basis: Floats, through: Floats, size: float, magnitude: float, dim: int
 ) -> None:
     """The rows that hold a set to its affine hull. For the empty set, two that no point meets."""
+    p = len(through)
     complete_basis(basis, max(dim, 0), p)
     for row in range(2 if dim < 0 else 2 * (p - dim)):
         clear(planes[row], p)
@@ -85,29 +90,30 @@ def write_equalities(
         if dim < 0:
             planes[row, p], planes[row, p + 1] = -1.0, 0.0
         else:
-            write_plane(planes[row], through, slack, p)
+            write_plane(planes[row], through, size, magnitude, p)
 
 
 @inlined
 def _build(work: Workspace, n: int, d: int, noise: float, wide: bool) -> tuple[int, int]:
     """Try each tolerance until one gives a clear answer. Returns the status and the route."""
-    state, status, route = work.state[0], UNCLEAR, WIDE_ROUTE if wide else 0
+    state, route = work.state[0], WIDE_ROUTE if wide else 0
     if wide:
         # Moves far below rounding put the points in general position, which 106 bits resolve.
         coordinates = numbers(work.coordinates)
         for point in range(n):
             for c in range(d):
                 coordinates[point, c] += scramble(8 * point + c) * (EPSILON / 2.0**63)
+    first = max(COPLANAR, noise)
+    tolerances = first, COPLANAR_FINE, max(COPLANAR_COARSE, 10.0 * noise), first / 3.0, 0.0
     while True:
-        first = max(COPLANAR, noise)
-        state.coplanar = (first, COPLANAR_FINE, max(COPLANAR_COARSE, 10.0 * noise), 0.0)[route]
-        state.clear, state.outside = state.coplanar * CLEAR_MARGIN, state.coplanar
-        if wide:
-            state.outside = COPLANAR_FINE
+        state.coplanar, state.outside = tolerances[route], max(tolerances[route], COPLANAR_FINE)
+        state.clear = state.coplanar * (NARROW_MARGIN if route == _NARROW_ROUTE else CLEAR_MARGIN)
         status = quickhull(work, n, d)
-        if status != UNCLEAR or route >= WIDE_ROUTE - 1:
-            return status, route
         route += 1
+        # Among millions of comparisons, some fall in every wide margin by chance.
+        last = WIDE_ROUTE if state.slots > _MANY_FACETS else _NARROW_ROUTE
+        if status != UNCLEAR or route >= last:
+            return status, route - 1
 
 
 @inlined
@@ -133,7 +139,9 @@ def _count(work: Workspace, n: int, d: int, summary: Ints) -> int:
 
 
 @inlined
-def _write(work: Workspace, cloud: Floats, out: Output, size: float, flat: float, d: int) -> None:
+def _write(
+    work: Workspace, cloud: Floats, out: Output, size: float, magnitude: float, d: int
+) -> None:
     p, points, poles = cloud.shape[1], work.points, numbers(work.planes)
     vertices, row, member = out.vertices[out.used[VERTICES] :], out.used[PLANES], out.used[MEMBERS]
     for point in range(len(cloud)):  # A point that is no vertex is overwritten by the next.
@@ -153,13 +161,15 @@ def _write(work: Workspace, cloud: Floats, out: Output, size: float, flat: float
             for axis in range(d):
                 total += narrow(poles[facet, axis]) * work.heights[axis] * work.basis[axis, c]
             plane[c] = total
-        depth = size / write_plane(plane, cloud[corners[0]], 2.0 * flat, p)
+        depth = size / write_plane(plane, cloud[corners[0]], size, magnitude, p)
         plane[p + 1] += 4.0 * work.state[0].blur * depth
         row += 1
 
 
 @inlined
-def _hull(work: Workspace, cloud: Floats, out: Output, summary: Ints, wide: bool) -> int:
+def _hull(
+    work: Workspace, cloud: Floats, out: Output, summary: Ints, inherited: float, wide: bool
+) -> int:
     n, p = cloud.shape
     if n > len(work.points):
         return FULL
@@ -176,7 +186,7 @@ def _hull(work: Workspace, cloud: Floats, out: Output, summary: Ints, wide: bool
     summary[DIM], summary[VERTICES] = d, d + 1
     if d > 0:
         # Rounding looms larger across a thin set, but must not cost it a share of its length.
-        noise = ROUNDING * magnitude / size
+        noise = max(ROUNDING * magnitude / size, inherited)
         noise = max(noise, min(noise / work.heights[d - 1], COPLANAR_COARSE))
         status, summary[ROUTE] = _build(work, n, d, noise, wide)
         if status == DONE:
@@ -191,12 +201,12 @@ def _hull(work: Workspace, cloud: Floats, out: Output, summary: Ints, wide: bool
         if out.used[column] + summary[column] >= rooms[column]:
             return FULL
     if d > 0:
-        _write(work, cloud, out, size, flat, d)
+        _write(work, cloud, out, size, magnitude, d)
     elif d == 0:
         assign(out.vertices[out.used[VERTICES]], cloud[0], p)
     if d < p:
         row, through = out.used[PLANES] + facets, out.vertices[out.used[VERTICES]]
-        write_equalities(out.planes[row:], work.basis, through, 2.0 * flat, d, p)
+        write_equalities(out.planes[row:], work.basis, through, size, magnitude, d)
         clear(out.sizes[row:], summary[PLANES] - facets)
     for column in range(3):
         out.used[column] += summary[column]
@@ -205,15 +215,23 @@ def _hull(work: Workspace, cloud: Floats, out: Output, summary: Ints, wide: bool
 
 @loop
 def hull_clouds(
-    points: Floats, offsets: Ints, work: Workspace, out: Output, summaries: Ints, wide: bool
+    points: Floats,
+    offsets: Ints,
+    noises: Floats,
+    work: Workspace,
+    out: Output,
+    summaries: Ints,
+    wide: bool,
 ) -> tuple[int, int]:
     """Returns how many sets were finished, and the status of the next.
 
+    `noises`, if any, are the rounding that each cloud inherits, as a share of its size.
     A set that no tolerance settles is left with no rows and `WIDE_ROUTE` as its route.
     """
     clear(out.used, 3)
     for k in range(len(summaries)):
-        status = _hull(work, points[offsets[k] : offsets[k + 1]], out, summaries[k], wide)
+        cloud, noise = points[offsets[k] : offsets[k + 1]], noises[k] if len(noises) else 0.0
+        status = _hull(work, cloud, out, summaries[k], noise, wide)
         if status == UNCLEAR and not wide:
             clear(summaries[k], ROUTE)
             summaries[k, ROUTE] = WIDE_ROUTE

@@ -4,9 +4,11 @@ import math
 from typing import Any
 
 from randset.kernels.compiler import loop
-from randset.kernels.vectors import assign, clear, dot, extent, run, tolerance
-from randset.tolerances import ROUNDING
+from randset.kernels.vectors import add_multiple, assign, clear, dot, extent, plane_slack, run
+from randset.tolerances import EPSILON
 from randset.types import Bools, Floats, Ints
+
+_CLEARLY_THICK = 1e4  # slacks
 
 
 @loop
@@ -30,7 +32,7 @@ def write_boxes(
                 end, sign = (upper[k, c], 1.0) if side else (lower[k, c], -1.0)
                 clear(planes[at], p)
                 planes[at, c], planes[at, p] = sign, sign * end
-                planes[at, p + 1] = 2.0 * tolerance(size, magnitude)
+                planes[at, p + 1] = plane_slack(planes[at], size, magnitude, p)
                 sizes[at] = corners // 2 if spans else 0
                 for corner in range(corners):
                     if not spans or ((corner ^ (corner >> 1)) >> bit) & 1 == side:
@@ -65,18 +67,24 @@ def move_sets(
             for c in range(p):
                 corners[i, c] = corners[i, c] * scale + shift[c]
         size, magnitude = extent(corners, p)
+        travel = math.sqrt(dot(shift, shift, p))
         for row in range(plane_offsets[k], plane_offsets[k + 1]):
             plane = planes[row]
             for c in range(p):
                 plane[c] = plane[c] * math.copysign(1.0, scale) + 0.0
             plane[p] = plane[p] * abs(scale) + dot(plane, shift, p)
-            plane[p + 1] = plane[p + 1] * abs(scale) + ROUNDING * magnitude
+            plane[p + 1] = max(plane[p + 1] * abs(scale), plane_slack(plane, size, magnitude, p))
+            plane[p + 1] += EPSILON * (abs(plane[p]) + abs(dot(plane, shift, p)))
+            if not sizes[row] and magnitude < 0.01 * travel:
+                # Brought near the origin, a flat set would look as thick as its old rounding.
+                for i in range(len(corners)):
+                    add_multiple(corners[i], plane[p] - dot(plane, corners[i], p), plane, p)
             if sizes[row]:
                 depth, i = 0.0, 0
-                while depth <= 1e6 * plane[p + 1] and i < len(corners):
+                while depth <= _CLEARLY_THICK * plane[p + 1] and i < len(corners):
                     depth = plane[p] - dot(plane, corners[i], p)
                     i += 1
-                intact[k] &= depth > 1e6 * plane[p + 1] and size > 0.0
+                intact[k] &= depth > _CLEARLY_THICK * plane[p + 1] and size > 0.0
 
 
 @loop

@@ -176,18 +176,19 @@ def polygon_planes(vertices: Floats, offsets: Ints, planes: Floats, basis: Float
         ring = vertices[offsets[k] : offsets[k + 1]]
         n = len(ring)
         size, magnitude = extent(ring, 2)
-        slack = 2.0 * tolerance(size, magnitude)
         for i in range(n if n > 1 else 0):
             after = i + 1 if i + 1 < n else 0
             dx, dy = (ring[i, 0] - ring[after, 0]) / size, (ring[i, 1] - ring[after, 1]) / size
             planes[row, 0], planes[row, 1] = (dx, dy) if n == 2 else (-dy, dx)
-            write_plane(planes[row], ring[i], slack, 2)
+            write_plane(planes[row], ring[i], size, magnitude, 2)
             row += 1
         if n == 2:
             subtract(basis[0], ring[1], ring[0], 2)
             normalise(basis[0], 2)
         if n < 3:
-            write_equalities(planes[row:], basis, ring[0] if n else basis[0], slack, n - 1, 2)
+            write_equalities(
+                planes[row:], basis, ring[0] if n else basis[0], size, magnitude, n - 1
+            )
             row += 4 if n == 1 else 2
 
 

@@ -26,9 +26,18 @@ from randset.kernels.hulls.workspace import (
     push_pending,
 )
 from randset.kernels.status import DONE, FULL, TOO_LARGE, UNCLEAR
-from randset.kernels.vectors import add_multiple, clear, dot, rescale, scramble, subtract
+from randset.kernels.vectors import (
+    SEPARATIONS,
+    add_multiple,
+    clear,
+    correct,
+    dot,
+    rescale,
+    scramble,
+    subtract,
+)
 from randset.kernels.wide import narrow, numbers
-from randset.tolerances import MAX_FACETS, MAX_MERGING_WORK
+from randset.tolerances import COPLANAR_FINE, MAX_FACETS, MAX_MERGING_WORK
 
 
 @inlined
@@ -138,6 +147,23 @@ def _raise_facet(work: Workspace, visible: int, hidden: int, apex: int, mark: in
     return facet
 
 
+@step
+def _refit(work: Workspace, facet: int, d: int) -> None:
+    """Aim a plane that began on a thin simplex at its widest corners, lest its error compound."""
+    corners, change, rank = items(work, work.corners[facet]), work.refit[d, :d], 0
+    clear(change, d)
+    for separation in SEPARATIONS:
+        for corner in corners[::-1]:
+            if rank < d:
+                for c in range(d):
+                    work.refit[rank, c] = narrow(numbers(work.coordinates)[corner, c])
+                missing = -narrow(_excess(work, facet, corner, d))
+                rank = correct(work.refit, rank, change, missing, separation)
+    add_multiple(numbers(work.planes)[facet], 1.0, change, d)
+    for corner in corners:
+        work.state[0].blur = max(work.state[0].blur, abs(narrow(_excess(work, facet, corner, d))))
+
+
 @inlined
 def _stretch_facet(work: Workspace, facet: int, apex: int, d: int) -> int:
     """Add the apex to a facet whose plane holds it. Links within the cone are made afresh later."""
@@ -150,7 +176,11 @@ def _stretch_facet(work: Workspace, facet: int, apex: int, d: int) -> int:
         around[kept] = other
         kept += work.facets[other].side == HIDDEN
     work.neighbours[facet].count = kept
-    return DONE if append(work, work.corners[facet], apex) else FULL
+    if not append(work, work.corners[facet], apex):
+        return FULL
+    if abs(narrow(numbers(work.excess)[facet])) > COPLANAR_FINE / 4.0:
+        _refit(work, facet, d)
+    return DONE
 
 
 @inlined

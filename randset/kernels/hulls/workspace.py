@@ -31,6 +31,7 @@ class Workspace(NamedTuple):
 
     state: Any
     basis: Any
+    refit: Any
     heights: Any
     pivots: Any
     residuals: Any
@@ -56,6 +57,7 @@ def allocate(p: int, points: int, facets: int, precision: DTypeLike) -> Workspac
     return Workspace(
         state=np.zeros(1, _STATE),
         basis=np.empty((p + 1, p)),
+        refit=np.empty((p + 1, p)),
         heights=np.empty(p),
         pivots=np.empty(p + 1, _I8),
         residuals=np.empty((p + 1, points)),
