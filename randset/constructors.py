@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from randset.geometry import halfspaces, sums
+from randset.geometry import affine, halfspaces, sums
 from randset.geometry.arguments import as_count, as_floats, check_dimension, paired_count
 from randset.geometry.hulls import boxes, check_coordinates, hulls
 from randset.geometry.ragged import gather, interleave, offsets_of
@@ -131,7 +131,7 @@ def zonotope(center: ArrayLike, generators: ArrayLike) -> Any:
     stack, middles = steps if steps.ndim == 3 else steps[None], middle.reshape(-1, p)
     count = paired_count(len(stack), len(middles), "center")
     sets = sums.zonotopes(stack)
-    return wrap(sums.similar_copies(sets, np.ones(1), middles, count), single)
+    return wrap(affine.similar_copies(sets, np.ones(1), middles, count), single)
 
 
 def empty(p: int) -> Polytope:

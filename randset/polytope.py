@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from randset.attributes import Attributes, Count, Flag, Real, unwrap
-from randset.geometry import batch, extents, halfspaces, inclusion, meeting, proximity, sums
+from randset.geometry import affine, batch, extents, halfspaces, inclusion, meeting, proximity, sums
 from randset.geometry.arguments import as_floats, as_points, check_dimension, paired_count
 from randset.geometry.batch import Batch
 from randset.geometry.hulls import check_coordinates, hulls
@@ -87,7 +87,7 @@ class Operations(Attributes[Count, Real, Flag], Generic[Count, Real, Flag, Resul
         if not _is_numeric(other):
             return NotImplemented
         shifts, count, single = self._points(other, "vector")
-        return self._result(sums.similar_copies(self._batch, np.ones(1), shifts, count), single)
+        return self._result(affine.similar_copies(self._batch, np.ones(1), shifts, count), single)
 
     def __radd__(self, other: ArrayLike) -> Result:
         starts_a_sum = isinstance(other, int) and other == 0
@@ -113,7 +113,7 @@ class Operations(Attributes[Count, Real, Flag], Generic[Count, Real, Flag, Resul
             raise ValueError(f"factor has shape {scales.shape}: write matrix @ P for a linear map")
         check_coordinates(scales.reshape(-1), name="factor")
         count = paired_count(len(self._batch), scales.size, "factor")
-        scaled = sums.similar_copies(self._batch, scales, np.zeros(1), count)
+        scaled = affine.similar_copies(self._batch, scales, np.zeros(1), count)
         return self._result(scaled, self._single and scales.ndim == 0)
 
     __rmul__ = __mul__
@@ -138,7 +138,7 @@ class Operations(Attributes[Count, Real, Flag], Generic[Count, Real, Flag, Resul
         check_dimension(matrices.shape[-2], "the image")
         check_coordinates(matrices, name="matrix")
         stack = matrices.reshape(-1, *matrices.shape[-2:])
-        images = sums.images(
+        images = affine.images(
             self._batch, stack, paired_count(len(self._batch), len(stack), "matrix")
         )
         return self._result(images, self._single and matrices.ndim == 2)

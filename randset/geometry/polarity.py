@@ -17,8 +17,8 @@ from randset.kernels.hulls.transpose import transpose_facets
 from randset.tolerances import ROUNDING
 from randset.types import Floats, Ints
 
-# Below this dimension the hull of the vertices is cheap, and merges any that rounding split.
-_HIGH = 5
+# From this dimension on, facets are read off the polar, so that no row is ever split in two.
+_HIGH = 3
 
 
 def make_systems(flat: Floats, empty: Floats | float, parallel: Floats | float) -> Any:

@@ -1,15 +1,16 @@
-"""Minkowski sums, products, convex unions and affine images."""
+"""Minkowski sums, zonotopes, products and convex unions."""
 
 import math
 
 import numpy as np
 
 from randset.errors import LimitError
+from randset.geometry.affine import images, similar_copies
 from randset.geometry.batch import Batch, concatenate
 from randset.geometry.extents import bounds, sizes_and_magnitudes
-from randset.geometry.hulls import NO_NOISE, check_coordinates, hulls
+from randset.geometry.hulls import NO_NOISE, hulls
 from randset.geometry.ragged import gather, interleave, offsets_of, owners, window
-from randset.kernels.hulls.direct import add_vertices, move_sets
+from randset.kernels.hulls.direct import add_vertices
 from randset.kernels.hulls.polygons import merge_edges
 from randset.tolerances import MAX_FACETS, MAX_SUM_POINTS, ROUNDING
 from randset.types import Floats
@@ -75,37 +76,6 @@ def products(left: Batch, right: Batch, count: int) -> Batch:
 
 def convex_unions(left: Batch, right: Batch, count: int) -> Batch:
     return hulls(*interleave(left.vertices, left.offsets, right.vertices, right.offsets, count))
-
-
-def images(batch: Batch, matrices: Floats, count: int) -> Batch:
-    """Each set under its own matrix, or under the only one."""
-    vertices, offsets = batch.vertices, batch.offsets
-    if len(batch) != count:
-        vertices, offsets = gather(vertices, offsets, np.zeros(count, np.int64))
-    chosen = np.zeros(1, np.int64) if len(matrices) == 1 else owners(offsets)
-    # Column by column, since BLAS would round a row differently in different batches.
-    points = np.zeros((len(vertices), matrices.shape[1]))
-    for axis in range(batch.p):
-        points += matrices[chosen, :, axis] * vertices[:, axis, None]
-    return hulls(points, offsets)
-
-
-def similar_copies(batch: Batch, scales: Floats, shifts: Floats, count: int) -> Batch:
-    """``scale * set + shift``, which keeps a set's facets unless rounding blurs them."""
-    moved = batch.pick(np.arange(count))
-    scales = np.broadcast_to(scales, count).copy()
-    shifts = np.broadcast_to(shifts, (count, batch.p)).copy()
-    if batch.p == 2:
-        owner = owners(moved.offsets)
-        points = moved.vertices * scales[owner, None] + shifts.take(owner, axis=0)
-        return hulls(points, moved.offsets)
-    intact, facets = np.empty(count, np.bool_), moved.facets
-    move_sets(moved.vertices, moved.offsets, *facets[:3], scales, shifts, intact)
-    check_coordinates(moved.vertices, moved.offsets, "the result")
-    blurred = np.flatnonzero(~intact)
-    if len(blurred):
-        moved = moved.replace(blurred, hulls(*gather(moved.vertices, moved.offsets, blurred)))
-    return moved
 
 
 def zonotopes(generators: Floats) -> Batch:
