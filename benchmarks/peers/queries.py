@@ -32,10 +32,11 @@ def nnls_hausdorff(left: Floats, right: Floats) -> float:
 
 def nnls_capacity(sets: Sequence[Floats], tests: Sequence[Floats]) -> Floats:
     """Two hulls meet when a convex combination of each gives the same point."""
+    origin, unit = tests[0][0], np.ptp(tests[0], axis=0).max()
 
     def lifted(vertices: Floats, sign: int) -> Floats:
         sums = np.tile([sign > 0, sign < 0], (len(vertices), 1))
-        return np.column_stack([sign * vertices, sums])
+        return np.column_stack([(vertices - origin) * (sign / unit), sums])
 
     target = np.r_[np.zeros(sets[0].shape[1]), 1, 1]
     lifted_tests = [lifted(test, -1) for test in tests]
