@@ -25,7 +25,7 @@ paper: .venv/installed
 	$(BIN)/python -m benchmarks.paper
 
 wheel-check: .venv/installed
-	PYTHON=$(BIN)/python bash .ci/check-wheel
+	bash .ci/check-wheel
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
