@@ -84,7 +84,8 @@ def _exact_parts(problem: Problem, rng: np.random.Generator) -> list[Part] | Non
     centre = frame.from_unit(frame.centre)[None]
     atoms = atoms_of(model, centre)
     if atoms is not None and len(atoms.sets) <= _MOST_ATOMS:
-        return _with_mass(problem, discrete_parts(problem, len(atoms.sets), rng))
+        # Atoms too rough to differentiate give no parts; simulation then decides.
+        return discrete_parts(problem, len(atoms.sets), rng) or None
     log_likelihood = getattr(model, "log_likelihood", None)
     if log_likelihood is None or log_likelihood(problem.output, centre) is None:
         return None
@@ -106,7 +107,7 @@ def _with_mass(problem: Problem, parts: list[Part]) -> list[Part]:
 def _checked_output(output: ArrayLike, frame: Frame) -> Floats:
     value = np.array(output, dtype=np.float64, ndmin=1)
     if value.shape not in ((frame.p,), (1, frame.p)) or not np.isfinite(value).all():
-        raise ValueError(f"the output must be one finite point of shape ({frame.p},), not {output}")
+        raise ValueError(f"the output must be one finite point of shape ({frame.p},), not {value}")
     value = value.reshape(frame.p)
     if not frame.contains(value):
         raise ImpossibleOutputError(

@@ -178,7 +178,7 @@ class _Stratum:
         def total(positions: Floats) -> Floats:
             return np.asarray(np.logaddexp.reduce(lift(positions)[1], axis=1))
 
-        marks, size = self._landmarks(roots), 2048 * len(free)
+        marks, size = self._landmarks(roots), 2048 if len(free) == 1 else 16_384
         positions, log_cells = place_nodes(frame, free, total, marks, self.rng, size)
         points, logs = lift(positions)
         return points[logs > -np.inf], (logs + log_cells[:, None])[logs > -np.inf]

@@ -13,7 +13,8 @@ from randset.types import Bools, Floats
 
 _NARROWEST = 1e-6
 """The least spread of a component, relative to that of all the points."""
-_PROBES = 1024
+_PROBES, _FINE_PROBES = 1024, 16_384
+"""How many points measure a component's share inside Θ: in each step, and to judge a fit."""
 _LEAST_INSIDE = 0.02
 
 
@@ -30,11 +31,11 @@ def fit_mixture(
     """The density of (n, p) points, with integral 1 over Θ; and the (p,) least spread allowed."""
     from scipy.special import ndtri
 
-    probes = ndtri(sobol(_PROBES, frame.p, rng))
+    probes = ndtri(sobol(_FINE_PROBES, frame.p, rng))
     sample = _Sample(frame, units, weights, units[:, :0], narrowest, probes)
     state = sample.fit(most, steps)
     mixture = Mixture(
-        state.masses / sample.probe(state)[2],
+        state.masses / sample.probe(state, _FINE_PROBES)[2],
         sample.centre + sample.scale * state.lines[:, :, 0],
         np.outer(sample.scale, sample.scale) * state.covariances,
     )
@@ -54,7 +55,9 @@ def without_offsets(
     state = sample.fit(4, steps)
     slopes = state.lines[sample.log_claims(state, 1.0).argmax(axis=0), :, 1:]
     moved = units - sample.scale * (slopes @ sample.offsets[:, :, None])[:, :, 0]
-    return np.where(frame.contains(frame.from_unit(moved))[:, None], moved, units)
+    # A point that left Θ is reflected back in.
+    inner = frame.to_unit(frame.pull_in(frame.from_unit(moved)))
+    return np.where(frame.holds(2 * inner - moved)[:, None], 2 * inner - moved, inner)
 
 
 class _State(NamedTuple):
@@ -92,14 +95,18 @@ class _Sample:
         self.products = (rows[:, None] * rows).reshape(-1, len(units))
 
     def fit(self, most: int, steps: int) -> _State:
-        """Double the components, up to `most`, for as long as Akaike's criterion improves."""
+        """Double the components, up to `most`, for as long as they pay for their parameters."""
         state = _State(np.ones(1), np.zeros((1, self.p, self.head)), np.eye(self.p)[None])
         size, each = effective_size(self.weights), 1 + self.p * (self.head + (self.p + 1) / 2)
         best, best_score = state, -np.inf
         for level in range(most.bit_length()):
             for _ in range(steps):
-                state, likelihood = self._step(state)
-            score = size * likelihood - each * len(state.masses)
+                state = self._step(state)
+            claims = self.log_claims(state, self.probe(state, _FINE_PROBES)[2])
+            likelihood = self.weights @ np.logaddexp.reduce(claims, axis=0)
+            count = each * len(state.masses)
+            # Akaike's small-sample criterion, made stricter: an overfit region covers too little.
+            score = size * likelihood - 1.5 * count * size / max(size - 2 * count, 1.0)
             if score > best_score:
                 best, best_score = state, score
             elif level > 1:
@@ -116,21 +123,18 @@ class _Sample:
         forms[:, 0, 0] += np.log(state.masses / inside / roots.diagonal(0, 1, 2).prod(axis=1))
         return np.asarray(forms.reshape(len(forms), -1) @ self.products)
 
-    def probe(self, state: _State) -> tuple[Floats, Bools, Floats]:
+    def probe(self, state: _State, count: int) -> tuple[Floats, Bools, Floats]:
         """Fixed draws from each component, which of them leave Θ, and the share that stay."""
-        probes = np.zeros((1, self.p)) if self.probes is None else self.probes
+        probes = np.zeros((1, self.p)) if self.probes is None else self.probes[:count]
         draws = state.lines[:, None, :, 0] + probes @ np.linalg.cholesky(state.covariances).mT
         outside = ~self.frame.holds(self.centre + self.scale * draws) & (self.probes is not None)
         return draws, outside, np.maximum(1 - outside.mean(axis=1), _LEAST_INSIDE)
 
-    def _step(self, state: _State) -> tuple[_State, float]:
-        """One step of EM, and the mean log likelihood before it."""
-        draws, outside, inside = self.probe(state)
+    def _step(self, state: _State) -> _State:
+        draws, outside, inside = self.probe(state, _PROBES)
         claims = self.log_claims(state, inside)
-        top = claims.max(axis=0)
-        claims = np.exp(np.maximum(claims - top, -60))
-        total = claims.sum(axis=0)
-        claims *= self.weights / total
+        claims = np.exp(np.maximum(claims - claims.max(axis=0), -60))
+        claims *= self.weights / claims.sum(axis=0)
         moments = (claims @ self.products.T).reshape(len(claims), self.head + self.p, -1)
         masses = moments[:, 0, 0].copy()
         if outside.any():
@@ -139,12 +143,17 @@ class _Sample:
             moments += (masses / inside / _PROBES)[:, None, None] * (missing.mT @ missing)
         support = masses**2 / np.einsum("kn,kn->k", claims, claims)
         lines, covariances = self._regress(moments / moments[:, :1, :1], support)
+        if outside.any():
+            # A mean that ran far outside would leave too few probes to measure what is inside.
+            means = self.frame.from_unit(self.centre + self.scale * lines[:, :, 0])
+            shift = (self.frame.pull_in(means) - means) / self.frame.width / self.scale
+            lines[:, :, 0] += shift
+            covariances += shift[:, :, None] * shift[:, None]
         # A component that rests on a few points would collapse on them, so it keeps its shape.
         few = support < 4 * (self.head + self.p)
         lines[few], covariances[few] = state.lines[few], state.covariances[few]
         kept = masses > 1e-6
-        likelihood = float(self.weights @ (top + np.log(total)))
-        return _State(masses[kept], lines[kept], covariances[kept]), likelihood
+        return _State(masses[kept], lines[kept], covariances[kept])
 
     def _regress(self, moments: Floats, support: Floats) -> tuple[Floats, Floats]:
         head, slopes = self.head, np.arange(1, self.head)

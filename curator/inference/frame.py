@@ -41,7 +41,9 @@ class Frame:
         return self._offsets - units @ self.normals.T
 
     def holds(self, units: Floats) -> Bools:
-        return np.asarray((self.slack(units) >= 0).all(axis=-1))
+        rows = units.reshape(-1, self.p)
+        inside = (self.normals @ rows.T <= self._offsets[:, None]).all(axis=0)
+        return np.asarray(inside).reshape(units.shape[:-1])
 
     def contains(self, thetas: Floats) -> Bools:
         return np.asarray((self.slack(self.to_unit(thetas)) >= -self.tolerance).all(axis=-1))

@@ -45,7 +45,7 @@ class Law:
 
     def score(self, thetas: Floats, log_values: Floats) -> Floats:
         """The log density with ties broken, by which a region admits points."""
-        spread = np.sqrt(self.covariance.diagonal()) + self.frame.tolerance * self.frame.width
+        spread = np.sqrt(self.covariance.diagonal()) + 1e-6 * self.frame.width
         return np.asarray(
             log_values - _TIE_BREAK * np.linalg.norm((thetas - self.mean) / spread, axis=1)
         )
@@ -72,7 +72,7 @@ class Law:
             values = self.log_values[chosen[solid]]
             nodes = self.nodes[self.dims == p]
             spread = np.subtract(*np.quantile(nodes, [0.75, 0.25], axis=0))
-            for scale in (1e-1, 1e-2, 1e-4):
+            for scale in (1e-2, 1e-4, 1e-7):
                 tried = draws[solid] + scale * spread * rng.standard_normal((len(solid), p))
                 found = self.log_density(tried, p)
                 moved = found > values - rng.exponential(size=len(solid))

@@ -10,7 +10,8 @@ import numpy as np
 from curator.inference.frame import Frame
 from randset.types import Bools, Floats, Ints
 
-_LEAST_ON_FACE = 16
+_FEWEST = 16
+"""Fewer matches than this say nothing about the posterior's spread."""
 _LEAST_MATCHES = 200
 _TIE_SHARE = 0.05
 """A value that this share of the nearest outputs repeat has positive probability."""
@@ -59,8 +60,8 @@ def match(
     near = eligible & (distances <= _radius(distances, eligible, share))
     alike, tied = _with_same_ties(misses, near)
     eligible &= alike
-    nearly = Match(near.reshape(shape).mean(axis=1), np.zeros((count, frame.p)), scale, False)
-    if not eligible.any():
+    nearly = Match(near.reshape(shape).mean(axis=1), misses[::repeats], scale, False)
+    if eligible.sum() < _FEWEST:
         return nearly
 
     free = _free_axes(np.r_[fixed, np.eye(frame.p)[tied]])
@@ -86,7 +87,7 @@ def match(
     smoothed &= distances <= radii
     weights = exact.copy()
     weights[smoothed] = 1 / _window_volumes(target[free], radii[smoothed, None] * scale[free])
-    if not weights.any():
+    if np.count_nonzero(weights) < _FEWEST:
         return nearly
 
     # Misses that were averaged, or let in by a window that widens with θ, would bias a regression.
@@ -106,7 +107,7 @@ def _on_same_face(frame: Frame, target: Floats, outputs: Floats) -> tuple[Bools,
     """The outputs on the target's face and its normals, or all of them if too few are there."""
     active = abs(frame.slack(target)) <= frame.tolerance
     same = ((abs(frame.slack(outputs)) <= frame.tolerance) == active).all(axis=1)
-    if same.sum() < _LEAST_ON_FACE:
+    if same.sum() < _FEWEST:
         return np.ones_like(same), frame.normals[:0]
     return same, frame.normals[active]
 
@@ -120,7 +121,7 @@ def _with_same_ties(misses: Floats, near: Bools) -> tuple[Bools, Bools]:
     tied, gridded = np.zeros((2, misses.shape[1]), dtype=bool)
     for j, column in enumerate(misses.T):
         values, counts = np.unique(column[near], return_counts=True)
-        repeated = values[counts >= max(_TIE_SHARE * near.sum(), 2 * _LEAST_ON_FACE)]
+        repeated = values[counts >= max(_TIE_SHARE * near.sum(), 2 * _FEWEST)]
         tied[j] = 0.0 in repeated
         gridded[j] = np.count_nonzero(repeated) >= 2 and 0.0 in values
         alike[:, j] = column == 0.0 if tied[j] else ~np.isin(column, repeated)
@@ -130,6 +131,7 @@ def _with_same_ties(misses: Floats, near: Bools) -> tuple[Bools, Bools]:
 
 
 def _radius(distances: Floats, eligible: Bools, share: float) -> float:
+    """The distance within which `share` of all outputs lie, counting only the eligible."""
     count = eligible.sum()
     rank = min(max(int(share * min(len(distances), 4 * count)), _LEAST_MATCHES), count) - 1
     few = min(max(rank // 8, _LEAST_MATCHES // 2), rank)
@@ -152,7 +154,7 @@ def _widened(distances: Floats, dim: int) -> Floats:
     """
     first, second = np.partition(distances, 1, axis=1)[:, :2].T
     others = np.where(distances == first[:, None], second[:, None], first[:, None])
-    return (0.1 if dim == 1 else 0.3) * others.ravel()
+    return np.asarray((0.1 if dim == 1 else 0.3) * others.ravel())
 
 
 def _window_volumes(target: Floats, reach: Floats) -> Floats:

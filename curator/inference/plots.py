@@ -83,7 +83,7 @@ def _draw_line(
         draws = posterior.sample(_DRAWS, rng=0)[:, j]
         low, high = posterior.credible_interval(region.level)
         ax.axvspan(low[j], high[j], color=_PALE, label=f"{percent} equal-tailed interval")
-        ax.hist(draws, 60, ends, density=True, histtype="step", color=_INK)
+        ax.hist(draws, 60, range=ends, density=True, histtype="step", color=_INK)
         return
     if 1 in posterior.mass_by_dim:
         quantiles = posterior.quantile(np.linspace(0.002, 0.998, 500))[:, 0]
@@ -129,4 +129,6 @@ def _draw_plane(
     points, probabilities = posterior.atoms
     if len(points):
         sizes = 20 + 150 * probabilities
-        ax.scatter(*points[:, shown].T, s=sizes, color=_REGION, label="point mass")
+        ax.scatter(
+            points[:, shown[0]], points[:, shown[1]], s=sizes, color=_REGION, label="point mass"
+        )

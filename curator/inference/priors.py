@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 import randset as rs
-from curator.inference.frame import Frame
 from curator.inference.fitting import fit_mixture
+from curator.inference.frame import Frame
 from curator.inference.mixture import Mixture
 from curator.inference.parts import LogDensity, safe_log, shares
 from curator.inference.quadrature import integrate_solid

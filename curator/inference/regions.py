@@ -83,7 +83,13 @@ class CredibleRegion:
 
     def _above_threshold(self, thetas: Floats) -> Bools:
         law = self._law
-        return law.score(thetas, law.log_density(thetas, self.dim)) >= self._threshold
+        values = law.log_density(thetas, self.dim)
+        if self.dim == 0:  # what is within rounding of a point mass shares its fate
+            atoms = law.nodes[law.dims == 0]
+            thetas = atoms[
+                abs((thetas[:, None] - atoms) / law.frame.width).max(axis=2).argmin(axis=1)
+            ]
+        return law.score(thetas, values) >= self._threshold
 
     def _intervals(self) -> Floats:
         frame = self._law.frame
@@ -97,7 +103,7 @@ class CredibleRegion:
             middle = (held + lost) / 2
             within = self._above_threshold(middle[:, None])
             held, lost = np.where(within, middle, held), np.where(within, lost, middle)
-        return held.reshape(-1, 2, 1)
+        return np.asarray(held.reshape(-1, 2, 1))
 
     def _clusters(self, nodes: Floats, dim: int) -> list[Floats]:
         from scipy.sparse import coo_array

@@ -98,7 +98,7 @@ class Posterior:
         """Each coordinate's quantile: (p,) for one `q`, and (m, p) for m of them."""
         levels = np.asarray(q, dtype=np.float64)
         if not ((levels >= 0) & (levels <= 1)).all():
-            raise ValueError(f"q must lie between 0 and 1, not {q}")
+            raise ValueError(f"q must lie between 0 and 1, not {levels}")
         return self._law.quantiles(levels)
 
     def credible_region(self, level: float = 0.95) -> CredibleRegion:

@@ -10,18 +10,18 @@ from curator.inference.fitting import fit_mixture, without_offsets
 from curator.inference.frame import Frame
 from curator.inference.matching import Match, Outcomes, match
 from curator.inference.mixture import Mixture
-from curator.inference.parts import Part, point_part, safe_log, shares, solid_part
+from curator.inference.parts import Part, effective_size, point_part, safe_log, shares, solid_part
 from curator.inference.problem import Problem
 from curator.inference.quadrature import node_count
 from curator.models.members import as_sets
 from curator.models.simulation import simulate_sets
 from randset.types import Floats, Ints, Progress
 
-_MOST_ROUNDS = 25
+_MOST_ROUNDS = 40
 _REPEATS = 16
 _BATCH = 1 << 16
 _LEAST_GAIN = 0.3
-"""The search ends when a round raises the mean log density by less."""
+"""The search ends when a round with plenty of matches raises the mean log density by less."""
 
 
 class _Round(NamedTuple):
@@ -41,9 +41,14 @@ def simulated_parts(
     """
     frame = problem.frame
     proposal = _search(problem, int(np.clip(simulations // 16, 4096, 1 << 14)), rng, progress)
-    found = _simulate(problem, proposal, simulations // _REPEATS, _REPEATS, 0.06, rng, progress)
+    share = float(np.clip(4000 / simulations, 0.08 if frame.p == 1 else 0.04, 0.15))
+    # Few outputs land on an edge or a corner. If they are scarce, try again with more.
+    for size in (simulations, max(simulations, min(4 * simulations, 1 << 22))):
+        found = _simulate(problem, proposal, size // _REPEATS, _REPEATS, share, rng, progress)
+        if effective_size(found.weights) >= min(simulations / 200, 2500):
+            break
     if not found.match.reached:
-        raise problem.impossible(f"none of {simulations:,} simulated outputs came near it")
+        raise problem.impossible(f"none of {size:,} simulated outputs came near it")
     units = without_offsets(frame, found.units, found.weights, found.offsets)
     mixture, floor = fit_mixture(frame, units, found.weights, rng)
     return _parts(problem, mixture, floor, rng), found.match.bandwidth * frame.width
@@ -55,7 +60,7 @@ def _search(
     """A law for θ that covers the posterior closely, and every wider stage on the way to it."""
     frame = problem.frame
     proposal = earlier = broad = problem.prior.outline(rng)
-    sharpness = np.full(2, -np.inf)
+    sharpness, patience = np.full(2, -np.inf), 3
     for done in range(_MOST_ROUNDS):
         if progress is not None:
             progress("Searching", done, _MOST_ROUNDS)
@@ -77,7 +82,9 @@ def _search(
             np.array([raw.log_density(clouds[0]), adjusted.log_density(clouds[1])]) @ weights
         )
         if (sharpness < last + _LEAST_GAIN).all():
-            break
+            patience -= 1
+            if not patience or effective_size(found.weights) >= 150:
+                break
     return proposal
 
 
@@ -129,7 +136,7 @@ def _parts(
     problem: Problem, mixture: Mixture, floor: Floats, rng: np.random.Generator
 ) -> list[Part]:
     frame = problem.frame
-    collapsed = (mixture.covariances.diagonal(0, 1, 2) <= (2 * floor) ** 2).all(axis=1)
+    collapsed = (mixture.covariances.diagonal(0, 1, 2) / floor**2).max(axis=1) <= 4
     parts = []
     if collapsed.any():
         pinned = mixture[collapsed]
