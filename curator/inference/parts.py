@@ -16,7 +16,7 @@ LogDensity: TypeAlias = Callable[[Floats], Floats]
 
 
 class ImpossibleOutputError(ValueError):
-    """No θ that the prior allows gives the published output."""
+    """No θ that the prior allows gives the published output, or does so often enough to find."""
 
 
 @dataclass(frozen=True)

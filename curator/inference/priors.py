@@ -58,7 +58,10 @@ class Prior:
             return flat
         part = integrate_solid(self.frame, self.log_density, self.landmarks, rng)
         if not len(part.nodes):
-            raise ValueError("the prior has no mass on the space")
+            raise ValueError(
+                f"the prior has no mass on the space, from {self.frame.lower.tolist()} to "
+                f"{self.frame.upper.tolist()}; its parameters are in the units of θ"
+            )
         chosen = rng.choice(len(part.nodes), 2048, p=shares(part.log_masses))
         units = self.frame.to_unit(part.nodes[chosen])
         fit, _ = fit_mixture(self.frame, units, np.ones(len(units)), rng, most=4, steps=10)

@@ -10,7 +10,15 @@ from curator.inference.fitting import fit_mixture, without_offsets
 from curator.inference.frame import Frame
 from curator.inference.matching import Match, Outcomes, match
 from curator.inference.mixture import Mixture
-from curator.inference.parts import Part, effective_size, point_part, safe_log, shares, solid_part
+from curator.inference.parts import (
+    ImpossibleOutputError,
+    Part,
+    effective_size,
+    point_part,
+    safe_log,
+    shares,
+    solid_part,
+)
 from curator.inference.problem import Problem
 from curator.inference.quadrature import node_count
 from curator.models.members import as_sets
@@ -18,6 +26,7 @@ from curator.models.simulation import simulate_sets
 from randset.types import Floats, Ints, Progress
 
 _MOST_ROUNDS = 40
+_MOST_LEAN = 0.72
 _REPEATS = 16
 _BATCH = 1 << 16
 _LEAST_GAIN = 0.3
@@ -49,6 +58,15 @@ def simulated_parts(
             break
     if not found.match.reached:
         raise problem.impossible(f"none of {size:,} simulated outputs came near it")
+    # If the weight is on a few matches, or at the window's edge, the posterior lies beyond them.
+    scarce = effective_size(found.weights) < np.clip(simulations / 5000, 15, 100)
+    lean = abs(found.weights @ found.offsets) - frame.tolerance
+    lopsided = lean > _MOST_LEAN * found.match.bandwidth
+    if scarce or (lopsided.any() and not problem.prior.is_flat):
+        raise ImpossibleOutputError(
+            f"the output {problem.output.tolist()} is too rare under this model and prior for "
+            f"{size:,} simulations to find the posterior; use a wider prior or more simulations"
+        )
     units = without_offsets(frame, found.units, found.weights, found.offsets)
     mixture, floor = fit_mixture(frame, units, found.weights, rng)
     return _parts(problem, mixture, floor, rng), found.match.bandwidth * frame.width

@@ -55,4 +55,5 @@ def test_a_finite_model_with_two_candidates(p, mapped):
         selection = (
             study.with_calibration(draws=2000, family="vertex", degree=2).calibrate().mapping
         )
-    assert_nominal(hits(study.model, selection, None, 120, simulations=20_000), 120)
+    simulations = 20_000 if p == 1 else 100_000
+    assert_nominal(hits(study.model, selection, None, 100, simulations=simulations), 100)

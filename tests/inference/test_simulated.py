@@ -171,6 +171,16 @@ def test_an_output_out_of_reach_is_refused(noise):
         curator.posterior(model, 0.62, "centroid", **QUICK)
 
 
+def test_a_prior_at_odds_with_the_output_gives_the_right_answer_or_none():
+    model = Simulated(cube(1), lambda x, rng: points(rng.normal(x, 0.01).clip(0, 1)))
+    prior = stats.norm(0.5, 0.01)
+    posterior = curator.posterior(model, 0.54, "centroid", prior, **QUICK)
+    assert posterior.mean == pytest.approx([0.52], abs=1e-3)
+    for output in (0.58, 0.7):
+        with pytest.raises(curator.ImpossibleOutputError, match="too rare"):
+            curator.posterior(model, output, "centroid", prior, **QUICK)
+
+
 def test_the_seed_decides_the_result():
     model = laplace(cube(1), 0.1, 0.5)
     means = [
