@@ -119,3 +119,10 @@ def test_an_empty_realization_empties_the_expectation():
     sets = [cube(2), rs.empty(2)]
     assert rs.aumann_expectation(sets).is_empty
     assert rs.aumann_expectation(rs.RandomSet.discrete(sets)).is_empty
+
+
+@pytest.mark.slow
+def test_a_sampled_expectation_in_eight_dimensions_has_the_mean_bounds():
+    sets = gaussian_hulls(8, 9).sample(200, rng=0)
+    expected = np.mean(sets.bounds, axis=1)
+    assert np.array(rs.aumann_expectation(sets).bounds) == pytest.approx(expected)
