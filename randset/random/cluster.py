@@ -25,7 +25,7 @@ def connect(address: str | None, *, timeout: float = 10.0) -> Iterator[Executor 
     try:
         from distributed import Client
     except ImportError as error:
-        raise ValueError("a scheduler needs Dask: pip install 'randset[cluster]'") from error
+        raise ValueError("a scheduler needs Dask: pip install distributed") from error
     try:
         client = Client(address, timeout=timeout, set_as_default=False)
     except OSError as error:
