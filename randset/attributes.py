@@ -188,5 +188,5 @@ class Attributes(Generic[Count, Real, Flag]):
 
     def to_ragged_halfspaces(self) -> tuple[Floats, Floats, Ints]:
         """All rows of `halfspaces`, as A, b and offsets."""
-        planes, offsets = frozen(self._batch.facets.planes), frozen(self._batch.facets.offsets)
+        planes, offsets = map(frozen, self._batch.rows)
         return planes[:, :-2], planes[:, -2], offsets

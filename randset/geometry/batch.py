@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from randset.geometry.ragged import counts_of, gather, join, offsets_of, owners
-from randset.kernels.hulls.polygons import polygon_planes
+from randset.geometry.ragged import counts_of, gather, join, offsets_of
+from randset.kernels.hulls.polygons import polygon_edges, polygon_planes
 from randset.types import Floats, Ints
 
 
@@ -25,10 +25,11 @@ class Facets(NamedTuple):
 class Batch:
     """True vertices and facets in flat arrays. Polygons need no more than their rings."""
 
-    __slots__ = ("_facets", "dims", "offsets", "vertices")
+    __slots__ = ("_facets", "_rows", "dims", "offsets", "vertices")
 
     def __init__(self, vertices: Floats, offsets: Ints, dims: Ints, facets: Facets | None) -> None:
         self.vertices, self.offsets, self.dims, self._facets = vertices, offsets, dims, facets
+        self._rows = facets and facets[:2]
 
     @classmethod
     def of_rings(cls, vertices: Floats, counts: Ints) -> Batch:
@@ -58,6 +59,18 @@ class Batch:
             return np.where(self.dims > 0, self.counts, 0)
         equalities = 2 * (self.p - self.dims)
         return np.where(self.dims > 0, counts_of(self.facets.offsets) - equalities, 0)
+
+    @property
+    def rows(self) -> tuple[Floats, Ints]:
+        """The planes and their offsets, which is all that most callers need of the facets."""
+        if self._rows is None:
+            offsets = offsets_of(
+                np.where(self.dims == 2, self.counts, np.where(self.dims < 0, 2, 4))
+            )
+            planes = np.empty((offsets[-1], 4))
+            polygon_planes(self.vertices, self.offsets, planes, np.empty((2, 2)))
+            self._rows = planes, offsets
+        return self._rows
 
     @property
     def facets(self) -> Facets:
@@ -124,14 +137,8 @@ def _restore(vertices: Floats, offsets: Ints, dims: Ints, facets: Facets | None)
 
 
 def _edges(rings: Batch) -> Facets:
-    counts, dims = rings.counts, rings.dims
-    offsets = offsets_of(np.where(dims == 2, counts, np.where(dims < 0, 2, 4)))
-    planes = np.empty((offsets[-1], 4))
-    polygon_planes(rings.vertices, rings.offsets, planes, np.empty((2, 2)))
-    owner = owners(offsets)
-    first = np.arange(len(owner)) - offsets[owner]
-    sizes = np.where(first < counts[owner], np.maximum(dims[owner], 0), 0)
-    ends = np.column_stack([first, np.where(first + 1 < counts[owner], first + 1, 0)])
-    members = ends[sizes[:, None] > np.arange(2)].astype(np.int32)
-    member_offsets = offsets_of(counts * np.maximum(dims, 0))
-    return Facets(planes, offsets, sizes.astype(np.int32), members, member_offsets)
+    planes, offsets = rings.rows
+    member_offsets = offsets_of(rings.counts * np.maximum(rings.dims, 0))
+    sizes, members = np.zeros(len(planes), np.int32), np.empty(member_offsets[-1], np.int32)
+    polygon_edges(rings.offsets, offsets, sizes, members)
+    return Facets(planes, offsets, sizes, members, member_offsets)

@@ -60,8 +60,8 @@ def slacks(batch: Batch) -> Floats:
 
 def balls(batch: Batch) -> Floats:
     """Rows of mean vertex, inner radius, outer radius and slack."""
-    rows, facets = np.empty((len(batch), batch.p + 3)), batch.facets
-    support.bounding_balls(batch.vertices, batch.offsets, facets.planes, facets.offsets, rows)
+    rows = np.empty((len(batch), batch.p + 3))
+    support.bounding_balls(batch.vertices, batch.offsets, *batch.rows, rows)
     return rows
 
 

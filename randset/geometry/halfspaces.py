@@ -9,13 +9,16 @@ from randset.geometry.hulls import hulls
 from randset.geometry.inclusion import includes
 from randset.geometry.polarity import check, make_systems, solve
 from randset.geometry.proximity import nearly_meet
-from randset.geometry.ragged import gather, interleave, offsets_of, owners
+from randset.geometry.ragged import gather, interleave, join, offsets_of, owners, window
+from randset.geometry.threads import in_chunks
 from randset.kernels.convex.support import paired_supports
+from randset.kernels.hulls.clipping import clip_rings
 from randset.tolerances import LOPSIDED, NEGLIGIBLE, ROUNDING, THICKNESS
 from randset.types import Bools, Floats, Ints
 
 # A set must be this many tolerances deep for the hull of its poles to be clearly solid.
 _DEPTH = 16.0
+_FEW_SIDES = 256  # Clipping costs the product of two polygons' sides.
 
 
 def empties(count: int, p: int) -> Batch:
@@ -51,6 +54,8 @@ def from_halfspaces(rows: Floats, offsets: Ints) -> Batch:
 
 
 def intersections(left: Batch, right: Batch, count: int) -> Batch:
+    if left.p == 2 and min(each.counts.max(initial=0) for each in (left, right)) <= _FEW_SIDES:
+        return _clip_polygons(left, right, count)
     result = empties(count, left.p)
     left_inside = includes(right, left, count)
     right_inside = includes(left, right, count) & ~left_inside
@@ -70,7 +75,7 @@ def intersections(left: Batch, right: Batch, count: int) -> Batch:
     flat = _DEPTH * THICKNESS * size + ROUNDING * magnitude
     tilt = np.minimum(flat / np.maximum(size, NEGLIGIBLE), 0.1)  # within rounding across the set
     systems = make_systems(flat, np.where(lopsided, flat, np.inf), tilt)
-    rows = interleave(*one.facets[:2], *other.facets[:2], len(crossing))
+    rows = interleave(*one.rows, *other.rows, len(crossing))
     starts = np.where(first[:, None], balls(one), balls(other))[:, : left.p]
     sets = solve(*rows, systems, starts.copy())
     check(systems, crossing, count)
@@ -78,6 +83,22 @@ def intersections(left: Batch, right: Batch, count: int) -> Batch:
         planes, inherited = sets.facets.planes, np.minimum(slacks(one), slacks(other))
         planes[:, -1] = np.maximum(planes[:, -1], inherited[owners(sets.facets.offsets)])
     return result.replace(crossing, sets)
+
+
+def _clip_polygons(left: Batch, right: Batch, count: int) -> Batch:
+    counts, rooms = np.empty(count, np.int64), left.counts + right.counts + 4
+    sides = [(each.vertices, each.offsets, *each.rows) for each in (left, right)]
+
+    def clip(start: int, stop: int) -> Floats:
+        one, other = (
+            (v, window(a, start, stop), n, window(b, start, stop)) for v, a, n, b in sides
+        )
+        points = np.empty((2 * rooms[start:stop].sum(), 2))
+        scratch = np.empty((2, 2 * rooms[start:stop].max(initial=0), 2))
+        return points[: clip_rings(one, other, points, counts[start:stop], scratch)]
+
+    pieces = in_chunks(clip, count, 10 * left.mean_count * right.mean_count)
+    return hulls(join(pieces), offsets_of(counts))
 
 
 def are_lopsided(left: Batch, right: Batch) -> Bools:

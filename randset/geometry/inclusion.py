@@ -14,13 +14,13 @@ from randset.types import Bools, Floats, Ints
 
 def find_outside(batch: Batch, points: Floats, offsets: Ints, count: int) -> Ints:
     """For each set, the row of a point of the matching run that is outside it, or -1."""
-    rows, facets = np.empty(count, np.int64), batch.facets
+    rows, (planes, ends) = np.empty(count, np.int64), batch.rows
 
     def search(start: int, stop: int) -> None:
-        planes, runs = window(facets.offsets, start, stop), window(offsets, start, stop)
-        support.find_outside(facets.planes, planes, points, runs, rows[start:stop])
+        own, runs = window(ends, start, stop), window(offsets, start, stop)
+        support.find_outside(planes, own, points, runs, rows[start:stop])
 
-    pairs = len(facets.planes) / max(len(batch), 1) * len(points) / max(len(offsets) - 1, 1)
+    pairs = len(planes) / max(len(batch), 1) * len(points) / max(len(offsets) - 1, 1)
     in_chunks(search, count, 10 + batch.p * pairs)
     return rows
 
@@ -31,7 +31,7 @@ def includes(outer: Batch, inner: Batch, count: int) -> Bools:
 
 def inside_pairs(summands: Sequence[Batch], tests: Batch, count: int) -> Bools:
     check_size(count * len(tests))
-    p, planes = tests.p, tests.facets.planes
+    p, (planes, ends) = tests.p, tests.rows
     starts = np.empty((count, len(summands)), np.int64)
     stops = np.empty_like(starts)
     centres, base = np.zeros((len(summands), p)), 0
@@ -46,7 +46,7 @@ def inside_pairs(summands: Sequence[Batch], tests: Batch, count: int) -> Bools:
     order = np.argsort(depths)
     normals, limits = planes[order, :p].T.copy(), planes[order, p] + planes[order, p + 1]
     rows: tuple[Floats, Floats, Floats, Ints]
-    rows = normals, limits, depths[order], owners(tests.facets.offsets)[order]
+    rows = normals, limits, depths[order], owners(ends)[order]
     inside = np.empty((count, len(tests)), np.bool_)
 
     def check(start: int, stop: int) -> None:
@@ -60,7 +60,7 @@ def inside_pairs(summands: Sequence[Batch], tests: Batch, count: int) -> Bools:
 
 def gauges(summands: Sequence[Batch], test: Batch, centre: Floats, count: int) -> Floats:
     """The least factor by which the test, scaled about a point of it, holds each sum."""
-    p, planes = test.p, test.facets.planes
+    p, planes = test.p, test.rows[0]
     normals, slack = planes[:, :p], planes[:, p + 1]
     at_centre = normals @ centre
     depths = planes[:, p] - at_centre

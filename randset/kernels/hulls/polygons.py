@@ -1,6 +1,7 @@
 """Sets in the plane, whose vertices in counter-clockwise order say all there is to say."""
 
 import math
+from typing import Any
 
 from randset.kernels.compiler import inlined, loop, step
 from randset.kernels.hulls.batch import write_equalities, write_plane
@@ -190,6 +191,19 @@ def polygon_planes(vertices: Floats, offsets: Ints, planes: Floats, basis: Float
                 planes[row:], basis, ring[0] if n else basis[0], size, magnitude, n - 1
             )
             row += 4 if n == 1 else 2
+
+
+@loop
+def polygon_edges(offsets: Ints, plane_offsets: Ints, sizes: Any, members: Any) -> None:
+    """The vertices on each of those rows."""
+    member = 0
+    for k in range(len(offsets) - 1):
+        n = offsets[k + 1] - offsets[k]
+        for i in range(n if n > 1 else 0):
+            sizes[plane_offsets[k] + i] = size = min(n - 1, 2)
+            for end in range(size):
+                members[member + end] = i + end if i + end < n else 0
+            member += size
 
 
 @loop
