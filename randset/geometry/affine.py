@@ -43,9 +43,9 @@ def _apply(matrices: Floats, rows: Floats, offsets: Ints) -> Floats:
 def similar_copies(batch: Batch, scales: Floats, shifts: Floats, count: int) -> Batch:
     """``scale * set + shift``, which keeps a set's facets unless rounding blurs them."""
     moved = batch.pick(np.arange(count))
-    if batch.p != 2:
+    if batch.p > 2:
         return _rebuild(moved, ~_move(moved, scales, shifts))
-    scales, shifts = np.broadcast_to(scales, count), np.broadcast_to(shifts, (count, 2))
+    scales, shifts = np.broadcast_to(scales, count), np.broadcast_to(shifts, (count, batch.p))
     counts = moved.counts
     points = moved.vertices * scales.repeat(counts)[:, None] + shifts.repeat(counts, axis=0)
     return hulls(points, moved.offsets)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from randset.geometry.ragged import counts_of, gather, join, offsets_of
+from randset.kernels.hulls.direct import write_boxes
 from randset.kernels.hulls.polygons import polygon_edges, polygon_planes
 from randset.types import Floats, Ints
 
@@ -23,7 +24,7 @@ class Facets(NamedTuple):
 
 
 class Batch:
-    """True vertices and facets in flat arrays. Polygons need no more than their rings."""
+    """True vertices and facets in flat arrays. Intervals and polygons need only their vertices."""
 
     __slots__ = ("_facets", "_rows", "dims", "offsets", "vertices")
 
@@ -55,7 +56,7 @@ class Batch:
 
     @property
     def facet_counts(self) -> Ints:
-        if self.p == 2:
+        if self.p <= 2:
             return np.where(self.dims > 0, self.counts, 0)
         equalities = 2 * (self.p - self.dims)
         return np.where(self.dims > 0, counts_of(self.facets.offsets) - equalities, 0)
@@ -63,6 +64,8 @@ class Batch:
     @property
     def rows(self) -> tuple[Floats, Ints]:
         """The planes and their offsets, which is all that most callers need of the facets."""
+        if self._rows is None and self.p == 1:
+            self._rows = self.facets[:2]
         if self._rows is None:
             offsets = offsets_of(
                 np.where(self.dims == 2, self.counts, np.where(self.dims < 0, 2, 4))
@@ -75,12 +78,12 @@ class Batch:
     @property
     def facets(self) -> Facets:
         if self._facets is None:
-            self._facets = _edges(self)
+            self._facets = _edges(self) if self.p == 2 else _ends(self)
         return self._facets
 
     def take(self, indices: Ints) -> Batch:
         vertices, offsets = gather(self.vertices, self.offsets, indices)
-        if self.p == 2:
+        if self.p <= 2:
             return Batch(vertices, offsets, self.dims[indices], None)
         source = self.facets
         planes, plane_offsets = gather(source.planes, source.offsets, indices)
@@ -107,7 +110,7 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
         return offsets_of(np.concatenate([counts_of(offsets) for offsets in each]))
 
     facets = None
-    if batches[0].p != 2:
+    if batches[0].p > 2:
         planes, offsets, sizes, members, member_offsets = map(
             list, zip(*(batch.facets for batch in batches), strict=True)
         )
@@ -134,6 +137,18 @@ def _restore(vertices: Floats, offsets: Ints, dims: Ints, facets: Facets | None)
 
     vertices, offsets, dims = own([vertices, offsets, dims])
     return Batch(vertices, offsets, dims, facets and Facets(*own(facets)))
+
+
+def _ends(intervals: Batch) -> Facets:
+    count, filled = len(intervals), intervals.dims >= 0
+    lower, upper = np.ones((count, 1)), -np.ones((count, 1))  # which no point lies between
+    lower[filled] = intervals.vertices[intervals.offsets[:-1][filled]]
+    upper[filled] = intervals.vertices[intervals.offsets[1:][filled] - 1]
+    member_offsets = offsets_of(2 * (intervals.dims > 0))
+    planes, sizes = np.empty((2 * count, 3)), np.empty(2 * count, np.int32)
+    members = np.empty(member_offsets[-1], np.int32)
+    write_boxes(lower, upper, np.empty((2 * count, 1)), planes, sizes, members)
+    return Facets(planes, 2 * np.arange(count + 1), sizes, members, member_offsets)
 
 
 def _edges(rings: Batch) -> Facets:

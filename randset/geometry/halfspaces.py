@@ -79,7 +79,7 @@ def intersections(left: Batch, right: Batch, count: int) -> Batch:
     starts = np.where(first[:, None], balls(one), balls(other))[:, : left.p]
     sets = solve(*rows, systems, starts.copy())
     check(systems, crossing, count)
-    if left.p != 2:  # A small result is no more certain than the sets that it was cut from.
+    if left.p > 2:  # A small result is no more certain than the sets that it was cut from.
         planes, inherited = sets.facets.planes, np.minimum(slacks(one), slacks(other))
         planes[:, -1] = np.maximum(planes[:, -1], inherited[owners(sets.facets.offsets)])
     return result.replace(crossing, sets)

@@ -21,14 +21,12 @@ from randset.kernels.hulls.batch import (
     allocate_output,
     hull_clouds,
 )
-from randset.kernels.hulls.direct import write_boxes
+from randset.kernels.hulls.direct import hull_intervals, write_boxes
 from randset.kernels.hulls.polygons import hull_polygons
 from randset.tolerances import (
     MAX_COORDINATE,
     MAX_FACETS,
     MAX_SCRATCH_BYTES,
-    NEGLIGIBLE,
-    ROUNDING,
 )
 from randset.types import Floats, Ints
 
@@ -54,11 +52,8 @@ def check_coordinates(points: Floats, offsets: Ints | None = None, name: str = "
 
 def hulls(points: Floats, offsets: Ints, noises: Floats = NO_NOISE) -> Batch:
     """The hull of each run of points. See `hull_clouds` for the noises."""
-    p = points.shape[1]
-    if p == 2:
-        return _polygons(points, offsets)
-    if p == 1 and counts_of(offsets).all():
-        return _intervals(points, offsets)
+    if points.shape[1] <= 2:
+        return _rings(points, offsets)
     return hulls_with_routes(points, offsets, noises)[0]
 
 
@@ -101,22 +96,18 @@ def boxes(lower: Floats, upper: Floats) -> Batch:
     return Batch(vertices, offsets, dims, facets)
 
 
-def _intervals(points: Floats, offsets: Ints) -> Batch:
-    check_coordinates(points, offsets)
-    lower, upper = (end.reduceat(points, offsets[:-1]) for end in (np.minimum, np.maximum))
-    flat = upper - lower <= ROUNDING * np.maximum(upper, -lower) + NEGLIGIBLE
-    return boxes(lower, np.where(flat, lower, upper))
-
-
-def _polygons(points: Floats, offsets: Ints) -> Batch:
+def _rings(points: Floats, offsets: Ints) -> Batch:
     counts = np.empty(len(offsets) - 1, np.int64)
 
     def build(start: int, stop: int) -> Floats:
         runs = offsets[start : stop + 1]
         total = runs[-1] - runs[0]
-        vertices, scratch = np.empty((total + 2, 2)), np.empty((2 * total + 4, 2))
-        stack = np.empty((total + 1, 3), np.int64)
-        used = hull_polygons(points, runs, vertices, counts[start:stop], scratch, stack)
+        vertices = np.empty((total + 2, points.shape[1]))
+        if points.shape[1] == 1:
+            used = hull_intervals(points, runs, vertices, counts[start:stop])
+        else:
+            scratch, stack = np.empty((2 * total + 4, 2)), np.empty((total + 1, 3), np.int64)
+            used = hull_polygons(points, runs, vertices, counts[start:stop], scratch, stack)
         if used < 0:
             check_coordinates(points, offsets)
         return vertices[:used].copy()

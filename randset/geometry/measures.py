@@ -60,16 +60,15 @@ def triangulate(batch: Batch) -> tuple[Ints, Ints]:
 def sample(batch: Batch, size: int, rng: Seed) -> Floats:
     """Uniform points, of shape (K, size, p). Each chunk has a stream of its own."""
     p = batch.p
-    check_size(8.0 * len(batch) * size * (2 * p + 2))
+    check_size(8.0 * len(batch) * size * (2 * p + 1))
     points = np.empty((len(batch), size, p))
     entropy = np.random.default_rng(rng).integers(2**63, size=2).tolist()
     runner = LatticeRunner(cones.sample_sets, batch, partial(cones.allocate_cones, p=p))
 
     def draw(start: int, stop: int) -> None:
-        stream = np.random.default_rng([*entropy, start])
-        uniforms = stream.random((stop - start, size))
-        weights = stream.standard_exponential((stop - start, size, p + 1))
-        runner.run(start, stop, start, uniforms, weights, points[start:stop])
+        stream = np.random.Generator(np.random.SFC64([*entropy, start]))
+        uniforms = stream.random((stop - start, size, p + 1))
+        runner.run(start, stop, start, uniforms, points[start:stop])
 
     in_chunks(draw, len(batch), 10 * p * (mean_incidences(batch) + 2 * size))
     return points

@@ -15,6 +15,7 @@ from randset.kernels.hulls.polygons import merge_edges
 from randset.tolerances import MAX_FACETS, MAX_SUM_POINTS, ROUNDING
 from randset.types import Floats
 
+_GENERATORS_AT_ONCE = 4
 _FAR = 100.0  # sizes from the origin
 _BLOCK_POINTS = 2**19  # candidate points held at a time
 
@@ -89,7 +90,11 @@ def zonotopes(generators: Floats) -> Batch:
             f"the limit of {MAX_FACETS:,} facets"
         )
     sets = hulls(np.zeros((count, p)), np.arange(count + 1))
-    for step in range(steps):
-        ends = np.stack([-generators[:, step], generators[:, step]], axis=1).reshape(-1, p)
-        sets = minkowski_sums(sets, hulls(ends, 2 * np.arange(count + 1)), count)
+    for first in range(0, steps, _GENERATORS_AT_ONCE):
+        points = np.zeros((count, 1, p))
+        for step in range(first, min(first + _GENERATORS_AT_ONCE, steps)):
+            generator = generators[:, step, None]
+            points = np.concatenate([points - generator, points + generator], axis=1)
+        block = hulls(points.reshape(-1, p), points.shape[1] * np.arange(count + 1))
+        sets = minkowski_sums(sets, block, count) if first else block
     return sets

@@ -1,8 +1,9 @@
-"""Single machine instructions that Numba does not expose."""
+"""Small operations that Numba does not expose."""
 
 from typing import Any
 
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 
@@ -15,5 +16,35 @@ def _fma(context: Any, left: Any, right: Any, addend: Any) -> Any:
     return real(real, real, real), lambda _, builder, __, arguments: builder.fma(*arguments)
 
 
+def _reinterpret(source: Any, target: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(target))
+
+    return target(source), build
+
+
+def _bits(context: Any, value: Any) -> Any:
+    return _reinterpret(types.float64, types.int64)
+
+
+def _from_bits(context: Any, word: Any) -> Any:
+    return _reinterpret(types.int64, types.float64)
+
+
+def _section(context: Any, array: Any, start: Any, count: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        part = context.make_array(array)(context, builder, arguments[0])
+        part.data, part.nitems = builder.gep(part.data, [arguments[1]]), arguments[2]
+        part.shape = cgutils.pack_array(builder, [arguments[2]])
+        return part._getvalue()
+
+    return array(array, types.int64, types.int64), build
+
+
+section = intrinsic(_section)
+"""``section(a, start, count)`` is ``a[start : start + count]``, for bounds known to be valid."""
+bits = intrinsic(_bits)
+"""A float's bits, which order as the floats do unless those are negative."""
+from_bits = intrinsic(_from_bits)
 popcount = intrinsic(_popcount)
 fma = intrinsic(_fma)

@@ -3,10 +3,24 @@
 import math
 from typing import Any
 
+import numpy as np
+from numpy.typing import DTypeLike
+
 from randset.kernels.compiler import inlined, step
-from randset.kernels.wide import like, narrow
+from randset.kernels.intrinsics import bits, from_bits
+from randset.kernels.wide import like, muladd, narrow
 from randset.tolerances import NEGLIGIBLE, ROUNDING, THICKNESS
-from randset.types import Floats, Ints
+from randset.types import Axes, Floats, Ints
+
+
+def fixed_axes(p: int, precision: DTypeLike = np.float64) -> Axes:
+    """A tuple whose length tells the compiler p, where unrolled loops repay a compilation each."""
+    return (0,) * p if p <= 4 and precision == np.float64 else ()
+
+
+@inlined
+def width(axes: Axes, otherwise: int) -> int:
+    return len(axes) if len(axes) else otherwise
 
 
 @inlined
@@ -20,7 +34,7 @@ def run(offsets: Ints, index: int) -> tuple[int, int]:
 def dot(left: Any, right: Any, p: int) -> Any:
     total = like(left, 0.0)
     for c in range(p):
-        total += left[c] * right[c]
+        total = muladd(left[c], right[c], total)
     return total
 
 
@@ -45,7 +59,7 @@ def subtract(target: Any, left: Any, right: Any, p: int) -> None:
 @inlined
 def add_multiple(target: Any, factor: Any, source: Any, p: int) -> None:
     for c in range(p):
-        target[c] += factor * source[c]
+        target[c] = muladd(factor, source[c], target[c])
 
 
 @inlined
@@ -118,15 +132,24 @@ def plane_slack(plane: Floats, size: float, magnitude: float, p: int) -> float:
 
 
 @inlined
+def ends(points: Floats, axis: int) -> tuple[float, float, float]:
+    """The least, greatest and largest absolute coordinate. The last is NaN if any is."""
+    low, high, largest = points[0, axis], points[0, axis], 0
+    for i in range(len(points)):
+        value = points[i, axis]
+        low, high = value if value < low else low, value if value > high else high
+        largest = max(largest, bits(abs(value)))
+    return low, high, from_bits(largest)
+
+
+@inlined
 def extent(points: Floats, p: int) -> tuple[float, float]:
-    """The longest side of the bounding box, and the largest absolute coordinate."""
-    size = magnitude = 0.0
-    for c in range(p):
-        low, high = math.inf, -math.inf
-        for i in range(len(points)):
-            low, high = min(low, points[i, c]), max(high, points[i, c])
-        size, magnitude = max(size, high - low), max(magnitude, high, -low)
-    return size, magnitude
+    """The longest side of the bounding box, and the largest absolute coordinate (or NaN)."""
+    size, largest = 0.0, 0
+    for c in range(p if len(points) else 0):
+        low, high, magnitude = ends(points, c)
+        size, largest = max(size, high - low), max(largest, bits(magnitude))
+    return size, from_bits(largest)
 
 
 @inlined

@@ -160,6 +160,20 @@ def _unary(implementation: Callable[[Any], Any], function: Any) -> None:
     overload(function, jit_options=_INLINE)(choose)
 
 
+def muladd(left: Any, right: Any, addend: Any) -> Any:
+    """``left * right + addend``, in one instruction for floats."""
+    return left * right + addend
+
+
+def _fused(left: Any, right: Any, addend: Any) -> Any:
+    return fma(left, right, addend)
+
+
+def _choose_muladd(left: Any, right: Any, addend: Any) -> Any:
+    return muladd if WIDE in (left, right, addend) else _fused
+
+
+overload(muladd, jit_options=_INLINE)(_choose_muladd)
 _binary(_add, operator.add, operator.iadd)
 _binary(_subtract, operator.sub, operator.isub)
 _binary(_multiply, operator.mul, operator.imul)

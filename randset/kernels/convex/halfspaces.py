@@ -85,6 +85,7 @@ def _deepen(work: Program, count: int, known: int, x: Floats) -> tuple[int, floa
                 assign(work.active[active], rows[i], p)
                 work.active_rows[active] = i
                 active += 1
+        corral.left[0] = corral.right[0] = 0
         rate, used = shortest(corral, work.active[:active], work.vectors[:1], 0.0, math.inf, p)
         reject(corral.gap, work.basis, known, p)
         if rate <= THICKNESS / 10.0:

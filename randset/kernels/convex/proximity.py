@@ -3,8 +3,8 @@
 import math
 
 from randset.kernels.compiler import inlined, loop, step
-from randset.kernels.convex.wolfe import Corral, shortest
-from randset.kernels.vectors import assign, run
+from randset.kernels.convex.wolfe import Corral, extreme, shortest, start_near
+from randset.kernels.vectors import assign, dot, run, subtract
 from randset.types import Axes, Bools, Floats, Ints
 
 
@@ -12,6 +12,7 @@ from randset.types import Axes, Bools, Floats, Ints
 def distance_between(
     work: Corral, a: Floats, b: Floats, enough: float, beyond: float, axes: Axes
 ) -> tuple[float, int]:
+    start_near(work, a, b, len(axes))
     return shortest(work, a, b, enough, beyond, len(axes))
 
 
@@ -52,8 +53,7 @@ def nearest_points(
             for c in range(p):
                 out[k, c] = math.nan
         elif p == 1:
-            low, high = min(own[0, 0], own[-1, 0]), max(own[0, 0], own[-1, 0])
-            out[k, 0] = min(max(query[0, 0], low), high)
+            out[k, 0] = min(max(query[0, 0], own[0, 0]), own[-1, 0])
         elif p == 2:
             out[k, 0], out[k, 1] = _nearest_on_ring(own, query[0, 0], query[0, 1])
         else:
@@ -147,4 +147,13 @@ def meet_all_pairs(
                 out[k, j] = False
             else:
                 test = tests[test_offsets[j] : test_offsets[j + 1]]
-                out[k, j] = distance_between(work, own, test, slack, slack, axes)[0] <= slack
+                # The vertices that face each other often show a gap, and are a good start if not.
+                for c in range(p):
+                    work.gap[c] = ball[c] - test_balls[c, j]
+                work.left[0], _ = extreme(own, 0, work.gap, -1.0, p)
+                work.right[0], _ = extreme(test, 0, work.gap, 1.0, p)
+                subtract(work.first, own[work.left[0]], test[work.right[0]], p)
+                out[k, j] = (
+                    dot(work.first, work.gap, p) <= slack * apart
+                    and shortest(work, own, test, slack, slack, p)[0] <= slack
+                )

@@ -4,7 +4,14 @@ import math
 
 from randset.kernels.compiler import inlined, loop
 from randset.kernels.faces.cones import Cones
-from randset.kernels.faces.lattice import ALL_FACES, Sets, build_lattice, corners, sides
+from randset.kernels.faces.lattice import (
+    ALL_FACES,
+    Sets,
+    build_lattice,
+    corners,
+    level_of,
+    sides,
+)
 from randset.kernels.status import DONE
 from randset.kernels.vectors import assign, mean, normalise, subtract
 from randset.types import Floats
@@ -36,7 +43,7 @@ def steiner_points(work: Cones, sets: Sets, start: int, stop: int, out: Floats) 
         defects, waiting = work.measures, work.shares
         for vertex in range(len(vertices)):
             defects[vertex], waiting[vertex] = 2.0 * math.pi, 0.0
-        for polygon in range(lattice.levels[d - 2], lattice.levels[d - 1]):
+        for polygon in level_of(lattice, d - 2):
             for side in sides(lattice, polygon):
                 ends = corners(lattice, side)
                 for end in range(2):

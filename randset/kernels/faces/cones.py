@@ -18,23 +18,29 @@ from randset.kernels.faces.lattice import (
     allocate_lattice,
     build_lattice,
     corners,
+    level_of,
+    links_of,
     sides,
 )
+from randset.kernels.intrinsics import fma, section
 from randset.kernels.status import DONE
 from randset.kernels.vectors import (
     add_multiple,
     assign,
     clear,
     extent,
+    fixed_axes,
     normalise,
     reject,
     rescale,
     subtract,
+    width,
 )
-from randset.types import Floats, Ints
+from randset.types import Axes, Floats, Ints
 
 
 class Cones(NamedTuple):
+    axes: Axes
     lattice: Lattice
     local: Floats  # the vertices, from the first and in units of about the set's size
     measures: Floats
@@ -42,12 +48,13 @@ class Cones(NamedTuple):
     matrices: Floats  # each face's orthonormal basis, and later its covariance
     shares: Floats  # for each link, the share of its face in the cones up to and including it
     vector: Floats
-    simplex: Ints
+    simplex: Any
 
 
 def allocate_cones(room: int, p: int) -> Cones:
     lattice = allocate_lattice(room)
     return Cones(
+        axes=fixed_axes(p),
         lattice=lattice,
         local=np.empty((room, p)),
         measures=np.empty(room),
@@ -55,7 +62,7 @@ def allocate_cones(room: int, p: int) -> Cones:
         matrices=np.empty((room, p, p)),
         shares=np.empty(len(lattice.links)),
         vector=np.empty(p),
-        simplex=np.empty(p + 1, np.int64),
+        simplex=np.zeros(p + 1, np.uint32),
     )
 
 
@@ -79,7 +86,7 @@ def _measure_cones(work: Cones, face: int, dim: int, p: int) -> None:
     record, apex = faces[face], work.local[faces[face].apex]
     total, largest, base = 0.0, -1.0, 0
     clear(centroid, p)
-    for link in range(record.first, record.first + record.links):
+    for link in links_of(record):
         side = work.lattice.links[link]
         if faces[side].apex != record.apex:
             subtract(rise, apex, work.local[faces[side].apex], p)
@@ -88,7 +95,7 @@ def _measure_cones(work: Cones, face: int, dim: int, p: int) -> None:
             total += weight
             add_multiple(centroid, weight, work.centroids[side], p)
             if weight > largest:
-                largest, base = weight, side
+                largest, base = weight, np.int64(side)
                 assign(work.matrices[face, dim - 1], rise, p)
         work.shares[link] = total
     for row in range(dim - 1):
@@ -103,7 +110,7 @@ def _measure_cones(work: Cones, face: int, dim: int, p: int) -> None:
 @step
 def _measure(work: Cones, sets: Sets, index: int, depth: int) -> tuple[int, int]:
     """Measure every face in use. Returns a status, and the power of two that is the unit."""
-    lattice, d, p = work.lattice, sets.dims[index], sets.vertices.shape[1]
+    lattice, d, p = work.lattice, sets.dims[index], width(work.axes, sets.vertices.shape[1])
     status = build_lattice(lattice, sets, index, depth)
     if status != DONE:
         return status, 0
@@ -114,7 +121,7 @@ def _measure(work: Cones, sets: Sets, index: int, depth: int) -> tuple[int, int]
         subtract(work.local[i], vertices[i], vertices[0], p)
         rescale(work.local[i], shrink, p)
     for level in range(d, -1, -1):
-        for face in range(lattice.levels[level], lattice.levels[level + 1]):
+        for face in level_of(lattice, level):
             if lattice.faces[face].links:
                 _measure_cones(work, face, d - level, p)
             elif lattice.faces[face].needed:
@@ -127,7 +134,7 @@ def measure_sets(
     work: Cones, sets: Sets, start: int, stop: int, measures: Floats, centroids: Floats
 ) -> tuple[int, int]:
     """Like every loop over lattices, returns the first set not finished and its status."""
-    p = sets.vertices.shape[1]
+    p = width(work.axes, sets.vertices.shape[1])
     for k in range(start, stop):
         if sets.dims[k] >= 0:
             status, power = _measure(work, sets, k, CONES)
@@ -172,7 +179,7 @@ def _covariance(work: Cones, face: int, dim: int, p: int) -> None:
             _add_square(matrix, 1.0 / ((dim + 1) * (dim + 2)), work.local[corner], centroid)
         return
     apex, before = work.local[record.apex], 0.0
-    for link in range(record.first, record.first + record.links):
+    for link in links_of(record):
         weight, side = (work.shares[link] - before) * dim / (dim + 2), work.lattice.links[link]
         before = work.shares[link]
         if weight > 0.0:
@@ -184,7 +191,7 @@ def _covariance(work: Cones, face: int, dim: int, p: int) -> None:
 
 @loop
 def covariances(work: Cones, sets: Sets, start: int, stop: int, out: Floats) -> tuple[int, int]:
-    lattice, p = work.lattice, sets.vertices.shape[1]
+    lattice, p = work.lattice, width(work.axes, sets.vertices.shape[1])
     for k in range(start, stop):
         d = sets.dims[k]
         if d >= 0:
@@ -192,7 +199,7 @@ def covariances(work: Cones, sets: Sets, start: int, stop: int, out: Floats) -> 
             if status != DONE:
                 return k, status
             for level in range(d, -1, -1):
-                for face in range(lattice.levels[level], lattice.levels[level + 1]):
+                for face in level_of(lattice, level):
                     if lattice.faces[face].needed:
                         _covariance(work, face, d - level, p)
             for row in range(p):
@@ -204,20 +211,27 @@ def covariances(work: Cones, sets: Sets, start: int, stop: int, out: Floats) -> 
 @inlined
 def _descend(work: Cones, share: float) -> None:
     """Write the corners of the simplex in which the running share of the set passes `share`."""
-    faces, shares, face, count = work.lattice.faces, work.shares, 0, 0
+    faces, face, count = work.lattice.faces, np.uint32(0), 0
     while faces[face].links:
-        first, span = np.int64(faces[face].first), np.int64(faces[face].links)
-        share = min(share, shares[first + span - 1] * (1.0 - 2.0**-52))
-        link = first
+        record, link = faces[face], 0
+        shares, span = section(work.shares, record.first, record.links), np.int64(record.links)
+        share = min(share, shares[span - 1] * (1.0 - 2.0**-52))
         while span > 1:
             half = span >> 1
-            link += half * (shares[link + half - 1] <= share)
+            link += half * (section(shares, link + half - 1, 1)[0] <= share)
             span -= half
-        before = shares[link - 1] if link > first else 0.0
-        share = (share - before) / (shares[link] - before)
-        work.simplex[count], face = faces[face].apex, work.lattice.links[link]
+        work.simplex[count], face = (
+            record.apex,
+            section(work.lattice.links, record.first + link, 1)[0],
+        )
         count += 1
-    assign(work.simplex[count:], corners(work.lattice, face), faces[face].count)
+        if faces[face].links:
+            before = shares[link - 1] if link else 0.0
+            share = (share - before) / (shares[link] - before)
+    own, rest = corners(work.lattice, face), section(work.simplex, count, faces[face].count)
+    for i in range(width(work.axes, len(own) - 1) + 1):
+        if i < len(own):
+            rest[i] = own[i]
 
 
 @loop
@@ -228,26 +242,38 @@ def sample_sets(
     stop: int,
     first: int,
     uniforms: Floats,
-    weights: Floats,
     out: Floats,
 ) -> tuple[int, int]:
-    """A uniform picks a simplex, and exponential weights a point in it. Row 0 is set `first`."""
-    p = sets.vertices.shape[1]
+    """Of each p + 1 uniforms, the last picks a simplex and the gaps between the others a point.
+
+    Row 0 of `uniforms` and `out` is set `first`.
+    """
+    p = width(work.axes, sets.vertices.shape[1])
     for k in range(start, stop):
         status, power = _measure(work, sets, k, CONES)
         if status != DONE:
             return k, status
         d, origin, unit = sets.dims[k], sets.vertices[sets.offsets[k]], math.ldexp(1.0, power)
-        for draw in range(uniforms.shape[1]):
-            _descend(work, uniforms[k - first, draw])
-            weight, total = weights[k - first, draw], 0.0
-            for corner in range(d + 1):
-                total += weight[corner]
+        clear(work.simplex, p + 1)
+        draws, points = uniforms[k - first], out[k - first]
+        for draw in range(len(draws)):
+            cuts, point = draws[draw], points[draw]
+            _descend(work, cuts[p])
+            for i in range(p):  # Insertion sort without branches. A flat set's spare cuts are 1.
+                value = cuts[i] if i < d else 1.0
+                for j in range(i):
+                    other = cuts[j]
+                    cuts[j] = other if other < value else value
+                    value = value if other < value else other
+                cuts[i] = value
+            cuts[p] = 1.0
+            for corner in range(p, 0, -1):
+                cuts[corner] -= cuts[corner - 1]
             for c in range(p):
                 mixed = 0.0
-                for corner in range(d + 1):
-                    mixed += weight[corner] * work.local[work.simplex[corner], c]
-                out[k - first, draw, c] = origin[c] + mixed * (unit / total)
+                for corner in range(p + 1):
+                    mixed = fma(cuts[corner], work.local[work.simplex[corner], c], mixed)
+                point[c] = fma(mixed, unit, origin[c])
     return stop, DONE
 
 
@@ -265,7 +291,7 @@ def triangulate_sets(
             return k, status
         for face in range(lattice.state[0].faces - 1, -1, -1):
             record, total = lattice.faces[face], 0.0
-            for link in range(record.first, record.first + record.links):
+            for link in links_of(record):
                 if lattice.faces[lattice.links[link]].apex != record.apex:
                     total += counts[lattice.links[link]]
                 work.shares[link] = total

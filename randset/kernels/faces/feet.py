@@ -11,19 +11,39 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from randset.kernels.compiler import inlined, step
-from randset.kernels.faces.lattice import Lattice, allocate_lattice, corners, sides
-from randset.kernels.vectors import add_multiple, assign, clear, dot, normalise, rescale, subtract
-from randset.kernels.wide import like, narrow, numbers
+from randset.kernels.faces.lattice import (
+    Lattice,
+    allocate_lattice,
+    corners,
+    level_of,
+    links_of,
+    sides,
+)
+from randset.kernels.vectors import (
+    add_multiple,
+    assign,
+    clear,
+    dot,
+    fixed_axes,
+    normalise,
+    rescale,
+    subtract,
+    width,
+)
+from randset.kernels.wide import like, muladd, narrow, numbers
 from randset.tolerances import MAX_DEGREE
+from randset.types import Axes
 
 _F8 = np.float64
 _FACE = np.dtype([("base", np.int64), ("girth", _F8), ("measure", _F8), ("error", _F8)])
 
 # Rows of `Radial.vectors`.
 CENTRE, ANCHOR, TANGENT, NORMAL = range(4)
+LANES = 64  # faces whose recursions advance together
 
 
 class Radial(NamedTuple):
+    axes: Axes
     lattice: Lattice
     faces: Any
     middles: Any  # the mean of each face's vertices
@@ -38,11 +58,13 @@ class Radial(NamedTuple):
     tables: Any  # two levels of faces at a time
     slopes: Any  # the integrals of the derivatives, for one face
     moments: Any
+    lanes: Any
 
 
 def allocate_radial(room: int, p: int, precision: DTypeLike) -> Radial:
     lattice, side = allocate_lattice(room), MAX_DEGREE + 3
     return Radial(
+        axes=fixed_axes(p, precision),
         lattice=lattice,
         faces=np.empty(room, _FACE),
         middles=np.empty((room, p), precision),
@@ -57,7 +79,13 @@ def allocate_radial(room: int, p: int, precision: DTypeLike) -> Radial:
         tables=np.empty((2, 64 * room), precision),
         slopes=np.empty((2, side, side), precision),
         moments=np.empty((p + 1, side * side), precision),
+        lanes=np.empty((3, LANES), precision),
     )
+
+
+@inlined
+def dimension(work: Radial) -> int:
+    return width(work.axes, len(work.centre))
 
 
 @inlined
@@ -82,9 +110,9 @@ def rise(work: Radial, vector: Any, face: int, side: int, p: int) -> float:
 
 
 @step
-def span_faces(work: Radial, d: int, p: int, negligible: float) -> None:
+def span_faces(work: Radial, d: int, negligible: float) -> None:
     """Build each face's basis on that of its fattest facet. A face with no height gets no girth."""
-    lattice, faces = work.lattice, work.faces
+    lattice, faces, p = work.lattice, work.faces, dimension(work)
     middles, local = numbers(work.middles), numbers(work.local)
     for face in range(lattice.state[0].faces - 1, -1, -1):
         own = corners(lattice, face)
@@ -98,7 +126,7 @@ def span_faces(work: Radial, d: int, p: int, negligible: float) -> None:
         if face < lattice.levels[d]:
             girth = -1.0
             for side in sides(lattice, face):
-                base = side if faces[side].girth > girth else base
+                base = np.int64(side) if faces[side].girth > girth else base
                 girth = max(girth, faces[side].girth)
             height = rise(work, numbers(work.rises)[face], face, base, p)
             girth *= height if height > negligible else 0.0
@@ -106,18 +134,18 @@ def span_faces(work: Radial, d: int, p: int, negligible: float) -> None:
 
 
 @step
-def drop_feet(work: Radial, d: int, p: int, radius: float, epsilon: float) -> None:
+def drop_feet(work: Radial, d: int, radius: float, epsilon: float) -> None:
     """Find feet and distances, and each face's measure with its error in units of `epsilon`."""
-    lattice, faces = work.lattice, work.faces
+    lattice, faces, p = work.lattice, work.faces, dimension(work)
     feet, middles, rises = numbers(work.feet), numbers(work.middles), numbers(work.rises)
     anchor, distances = numbers(work.vectors)[ANCHOR], numbers(work.distances)
     scale = radius + math.sqrt(narrow(dot(anchor, anchor, p)))
-    for face in range(lattice.levels[d], lattice.levels[d + 1]):
+    for face in level_of(lattice, d):
         assign(feet[face], middles[face], p)
         faces[face].measure, faces[face].error = 1.0, 1.0
     for level in range(d - 1, -1, -1):
         share = 1.0 / (d - level)
-        for face in range(lattice.levels[level], lattice.levels[level + 1]):
+        for face in level_of(lattice, level):
             base, foot, record = faces[face].base, feet[face], lattice.faces[face]
             subtract(foot, anchor, feet[base], p)
             along = dot(foot, rises[face], p)
@@ -128,13 +156,13 @@ def drop_feet(work: Radial, d: int, p: int, radius: float, epsilon: float) -> No
                 faces[face].measure, faces[face].error = 0.0, scale * abs(faces[base].measure)
                 continue
             measure = error = 0.0
-            for link in range(record.first, record.first + record.links):
+            for link in links_of(record):
                 side = lattice.links[link]
                 square = outward = like(feet, 0.0)
                 for c in range(p):
                     gap = feet[side, c] - foot[c]
-                    square += gap * gap
-                    outward += gap * (feet[side, c] - middles[face, c])
+                    square = muladd(gap, gap, square)
+                    outward = muladd(gap, feet[side, c] - middles[face, c], outward)
                 length = math.sqrt(square)
                 distances[link] = length * math.copysign(1.0, narrow(outward))
                 slip = scale

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from randset.kernels.compiler import inlined, step, view
+from randset.kernels.intrinsics import section
 from randset.kernels.status import DONE, FULL, UNCLEAR
 from randset.kernels.vectors import assign, scramble
 from randset.types import Floats, Ints
@@ -16,10 +17,11 @@ from randset.types import Floats, Ints
 # the set or also for each of its facets. Cones stop at simplices.
 ALL_FACES, CONES, FACET_CONES = 0, 1, 2
 
-_I4, _I8 = np.int32, np.int64
+_U4, _I4, _I8 = np.uint32, np.int32, np.int64
 _FACE = np.dtype(
     [("key", _I8)]
-    + [(name, _I4) for name in ("start", "count", "first", "links", "parent", "apex", "tally")]
+    + [(name, _I4) for name in ("start", "count", "parent", "tally")]
+    + [(name, _U4) for name in ("first", "links", "apex")]
     + [("needed", np.bool_)],
     align=True,
 )
@@ -61,28 +63,36 @@ def allocate_lattice(room: int) -> Lattice:
     """Room for so many faces, a power of two."""
     return Lattice(
         state=np.zeros(1, _STATE),
-        levels=np.empty(10, _I8),
+        levels=np.empty(10, _U4),
         faces=np.empty(room, _FACE),
-        pool=np.empty(12 * room, _I4),
-        links=np.empty(8 * room, _I4),
+        pool=np.empty(12 * room, _U4),
+        links=np.empty(8 * room, _U4),
         table=np.zeros(2 * room, _I8),
         vertices=np.zeros(room, _VERTEX),
         candidates=np.empty(room, _CANDIDATE),
-        siblings=np.empty(room, _I4),
-        spare=np.empty(8 * room, _I4),
+        siblings=np.empty(room, _U4),
+        spare=np.empty(8 * room, _U4),
     )
 
 
 @view
 def corners(lattice: Lattice, face: int) -> Any:
-    start = lattice.faces[face].start
-    return lattice.pool[start : start + lattice.faces[face].count]
+    return section(lattice.pool, lattice.faces[face].start, lattice.faces[face].count)
 
 
 @view
 def sides(lattice: Lattice, face: int) -> Any:
-    first = lattice.faces[face].first
-    return lattice.links[first : first + lattice.faces[face].links]
+    return section(lattice.links, lattice.faces[face].first, lattice.faces[face].links)
+
+
+@inlined
+def level_of(lattice: Lattice, level: int) -> range:
+    return range(np.int64(lattice.levels[level]), np.int64(lattice.levels[level + 1]))
+
+
+@inlined
+def links_of(face: Any) -> range:
+    return range(np.int64(face.first), np.int64(face.first) + face.links)
 
 
 @inlined
@@ -93,7 +103,7 @@ def _add(lattice: Lattice, parent: int, key: int, source: Any, dropped: int) -> 
     for i in range(len(source)):
         lattice.pool[state.pool + count] = source[i]
         count += i != dropped
-        apex = apex if i == dropped else min(apex, source[i])
+        apex = apex if i == dropped else min(apex, np.int64(source[i]))
     face.key, face.start, face.count, face.parent, face.apex = key, state.pool, count, parent, apex
     face.first, face.links, face.tally, face.needed = 0, 0, 0, False
     state.pool += count
@@ -161,7 +171,7 @@ def _find_siblings(lattice: Lattice, face: int, dim: int) -> int:
     for change in (1, -1):  # The set may have very many facets: count up, and then back to zero.
         for vertex in corners(lattice, face):
             around = lattice.vertices[vertex]
-            for other in lattice.pool[around.start : around.start + around.degree]:
+            for other in section(lattice.pool, around.start, around.degree):
                 lattice.faces[other].tally += change
                 lattice.siblings[count] = other
                 count += (change > 0) & (lattice.faces[other].tally == dim)
@@ -264,7 +274,7 @@ def build_lattice(lattice: Lattice, sets: Sets, index: int, extent: int) -> int:
     levels[0], levels[1] = 0, 1
     for level in range(d):
         state.epoch += 1
-        for face in range(levels[level], levels[level + 1]):
+        for face in level_of(lattice, level):
             record, dim = faces[face], d - level
             if level and record.needed and (extent == ALL_FACES or record.count > dim + 1):
                 status = _expand(lattice, face, dim, n)

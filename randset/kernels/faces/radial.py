@@ -4,8 +4,8 @@ import math
 from typing import Any, NamedTuple
 
 from randset.kernels.compiler import inlined, loop
-from randset.kernels.faces.feet import ANCHOR, CENTRE, Radial, drop_feet, span_faces
-from randset.kernels.faces.lattice import ALL_FACES, Sets, build_lattice, sides
+from randset.kernels.faces.feet import ANCHOR, CENTRE, Radial, dimension, drop_feet, span_faces
+from randset.kernels.faces.lattice import ALL_FACES, Sets, build_lattice, level_of, sides
 from randset.kernels.faces.recursion import abscissa, gather_moments, recurse
 from randset.kernels.status import DONE, FULL, UNCLEAR
 from randset.kernels.vectors import dot, mean
@@ -29,7 +29,9 @@ class Request(NamedTuple):
 @inlined
 def _growth(real: float, imaginary: float, degree: int) -> float:
     """About the size of the Legendre polynomial at a complex point."""
-    axis = (math.hypot(real - 1.0, imaginary) + math.hypot(real + 1.0, imaginary)) / 2.0
+    axis = (
+        math.sqrt((real - 1) ** 2 + imaginary**2) + math.sqrt((real + 1) ** 2 + imaginary**2)
+    ) / 2
     return float((axis + math.sqrt(max(axis * axis - 1.0, 0.0))) ** degree)
 
 
@@ -50,7 +52,7 @@ def _is_accurate(
     work: Radial, request: Request, d: int, at_centre: Any, slope: Any, radius: float, floor: float
 ) -> bool:
     """Whether the present anchor gives the moments to within the error allowed."""
-    lattice, top, p = work.lattice, request.degree + 1, len(work.centre)
+    lattice, top, p = work.lattice, request.degree + 1, dimension(work)
     feet, centre = numbers(work.feet), numbers(work.vectors)[CENTRE]
     at_vertices = at_feet = boundary = boundary_error = 0.0
     for face in range(lattice.state[0].faces - 1, -1, -1):
@@ -80,7 +82,7 @@ def _is_accurate(
 @inlined
 def _integrate(work: Radial, sets: Sets, index: int, request: Request, floor: float) -> int:
     """Leave the moments in the workspace, in units of about the root of the domain's length."""
-    lattice, d, p = work.lattice, sets.dims[index], sets.vertices.shape[1]
+    lattice, d, p = work.lattice, sets.dims[index], dimension(work)
     status = build_lattice(lattice, sets, index, ALL_FACES)
     if status != DONE:
         return status
@@ -102,20 +104,20 @@ def _integrate(work: Radial, sets: Sets, index: int, request: Request, floor: fl
     above = square - request.t_min
     at_centre = 2.0 * (like(local, above.high) + above.low) / span - 1.0
 
-    span_faces(work, d, p, 4.0 * request.epsilon * radius)
+    span_faces(work, d, 4.0 * request.epsilon * radius)
     near_origin = math.sqrt(square.high) * shrink <= 10.0 * radius
     for anchored in range(0 if near_origin else 1, 2):
         for c in range(p):
             vectors[ANCHOR, c] = vectors[CENTRE, c] * (anchored - 1.0)
-        drop_feet(work, d, p, radius, request.epsilon)
+        drop_feet(work, d, radius, request.epsilon)
         _lay_out_rows(work, top, narrow(slope) * radius * radius, anchored == 1)
         if d == 0 or _is_accurate(work, request, d, at_centre, slope, radius, floor * shrink**d):
             for level in range(d + 1):
-                count = lattice.levels[level + 1] - lattice.levels[level]
+                count = len(level_of(lattice, level))
                 if count * work.rows[top + 1] > work.tables.shape[1]:
                     return FULL
-            recurse(work, d, p, at_centre, slope, top)
-            gather_moments(work, p, slope, top)
+            recurse(work, d, at_centre, slope, top)
+            gather_moments(work, slope, top)
             return DONE
     return UNCLEAR
 
@@ -138,7 +140,7 @@ def radial_integrals(
     settled: Any,
 ) -> tuple[int, int]:
     """A set's error is judged against its measure, or against its floor if that is larger."""
-    p, unit, moments = sets.vertices.shape[1], _unit(request), numbers(work.moments)
+    p, unit, moments = dimension(work), _unit(request), numbers(work.moments)
     inverses = numbers(work.inverses)
     for j in range(1, 3 * request.degree + 12):
         inverses[j] = like(inverses, 1.0) / j

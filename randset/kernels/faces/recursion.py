@@ -7,11 +7,23 @@ The manual's page on numerical methods states the recursion.
 
 from typing import Any
 
+import numpy as np
+
 from randset.kernels.compiler import inlined, step
-from randset.kernels.faces.feet import CENTRE, NORMAL, TANGENT, Radial, reject_face, rise
+from randset.kernels.faces.feet import (
+    CENTRE,
+    LANES,
+    NORMAL,
+    TANGENT,
+    Radial,
+    dimension,
+    reject_face,
+    rise,
+)
 from randset.kernels.faces.lattice import sides
+from randset.kernels.intrinsics import section
 from randset.kernels.vectors import add_multiple, assign, clear, dot, subtract
-from randset.kernels.wide import like, numbers
+from randset.kernels.wide import like, muladd, numbers
 
 
 @inlined
@@ -28,7 +40,7 @@ def _at_vertex(work: Radial, table: Any, x: Any, w: Any, top: int) -> None:
         table[k] = table[k - 1] * w
     previous, current = like(table, 1.0), x
     for r in range(1, top + 1):
-        row = table[rows[r] : rows[r + 1]]
+        row = section(table, rows[r], rows[r + 1] - rows[r])
         for k in range(len(row)):
             row[k] = current * table[k]
         ratio = r * inverses[r + 1]
@@ -36,14 +48,21 @@ def _at_vertex(work: Radial, table: Any, x: Any, w: Any, top: int) -> None:
 
 
 @inlined
-def _one_column(work: Radial, table: Any, dim: int, x: Any, top: int) -> None:
-    inverses = numbers(work.inverses)
-    older = old = like(table, 0.0)
-    table[0] = value = table[0] * inverses[dim]
+def _one_column(work: Radial, tables: Any, count: int, dim: int, top: int) -> None:
+    """Finish the tables of several faces. They advance together, since each is one long chain."""
+    inverses, lanes = numbers(work.inverses), numbers(work.lanes)
+    xs, olders, olds = lanes[0], lanes[1], lanes[2]
+    for face in range(count):
+        olders[face] = olds[face] = 0.0
+        column = section(tables, face * (top + 1), 1)
+        column[0] = column[0] * inverses[dim] if dim else 1.0
     for r in range(1, top + 1):
-        older, old = old, older + (2 * r - 1) * value
-        factor = 2.0 * inverses[dim + 2 * r]
-        table[r] = value = (0.5 * table[r] - older) * factor + (x * factor) * old
+        factor, odd = inverses[dim + 2 * r], 2.0 * r - 1.0
+        for face in range(count):
+            last_two, older = section(tables, face * (top + 1) + r - 1, 2), olds[face]
+            olds[face] = old = muladd(odd, last_two[0], olders[face])
+            olders[face] = older
+            last_two[1] = muladd(2.0, xs[face] * old - older, last_two[1]) * factor
 
 
 @inlined
@@ -53,53 +72,68 @@ def _columns(work: Radial, table: Any, dim: int, x: Any, rho: Any, slope: Any, t
     shifted = x + slope * rho
     for r in range(top + 1):
         row, before, own, after = (
-            table[rows[r] : rows[r + 1]],
+            section(table, rows[r], rows[r + 1] - rows[r]),
             slopes[r],
             slopes[r + 1],
             slopes[r + 2],
         )
         value = carry = like(table, 0.0)
         for k in range(len(row)):
-            inverse = inverses[dim + 2 * k + r]
-            known = row[k] - before[k] + shifted * own[k] - slope * own[k + 1]
-            row[k] = value = known * inverse + (carry * inverse) * value
-            after[k] = before[k] + (2 * r + 1) * value
+            inverse = section(inverses, dim + 2 * k + r, 1)[0]
+            known = muladd(shifted, own[k], muladd(-slope, own[k + 1], row[k] - before[k]))
+            row[k] = value = muladd(carry * inverse, value, known * inverse)
+            after[k] = muladd(2.0 * r + 1.0, value, before[k])
             carry += 2.0 * rho
 
 
+@inlined
+def _combine(table: Any, lower: Any, below: int, facets: Any, distances: Any) -> None:
+    """The sum of the facets' tables, each times its distance. Two at a time halves the stores."""
+    size, count = len(table), len(facets)
+    if not count:
+        clear(table, size)
+    for i in range(0, count, 2):
+        j = min(i + 1, count - 1)
+        one = section(lower, (facets[i] - below) * size, size)
+        other = section(lower, (facets[j] - below) * size, size)
+        near, far = distances[i], distances[j] * (j - i)
+        for entry in range(size):
+            known = table[entry] if i else like(table, 0.0)
+            table[entry] = muladd(near, one[entry], muladd(far, other[entry], known))
+
+
 @step
-def recurse(work: Radial, d: int, p: int, at_centre: Any, slope: Any, top: int) -> None:
+def recurse(work: Radial, d: int, at_centre: Any, slope: Any, top: int) -> None:
     """Fill the tables, leaving the set's in level 0 and its facets' in level 1."""
     lattice, size, anchored = work.lattice, work.rows[top + 1], work.rows[1] > 1
     tables, feet, distances = numbers(work.tables), numbers(work.feet), numbers(work.distances)
+    p = dimension(work)
     for r in range(top + 3 if anchored else 0):
         clear(numbers(work.slopes)[0, r], work.rows[1] + 1)
     for level in range(d, -1, -1):
-        first, below = lattice.levels[level], lattice.levels[level + 1]
+        first, below = np.int64(lattice.levels[level]), np.int64(lattice.levels[level + 1])
         own, lower = tables[level & 1], tables[1 - (level & 1)]
-        for face in range(first, below):
-            table, record = own[(face - first) * size :], lattice.faces[face]
-            x = abscissa(work, feet[face], at_centre, slope, p)
-            rho = dot(feet[face], feet[face], p)
-            if level == d:
-                _at_vertex(work, table, x, rho, top)
-                continue
-            clear(table, size)
-            for link in range(record.first, record.first + record.links):
-                source = lower[(lattice.links[link] - below) * size :]
-                add_multiple(table, distances[link], source, size)
-            if anchored:
-                _columns(work, table, d - level, x, rho, slope, top)
-            else:
-                _one_column(work, table, d - level, x, top)
+        for start in range(first, below, LANES):
+            count = min(LANES, below - start)
+            for lane in range(count):
+                face = start + lane
+                table, record = section(own, (face - first) * size, size), lattice.faces[face]
+                numbers(work.lanes)[0, lane] = x = abscissa(work, feet[face], at_centre, slope, p)
+                _combine(table, lower, below, sides(lattice, face), distances[record.first :])
+                if anchored and level == d:
+                    _at_vertex(work, table, x, dot(feet[face], feet[face], p), top)
+                elif anchored:
+                    _columns(work, table, d - level, x, dot(feet[face], feet[face], p), slope, top)
+            if not anchored:
+                _one_column(work, own[(start - first) * size :], count, d - level, top)
 
 
 @step
-def gather_moments(work: Radial, p: int, slope: Any, top: int) -> None:
+def gather_moments(work: Radial, slope: Any, top: int) -> None:
     """Write ∫ ζ_c P_r to row c of the moments, for r below `top`, and ∫ P_r to row p."""
     rows, size, anchored = work.rows, work.rows[top + 1], work.rows[1] > 1
     tables, moments, inverses = numbers(work.tables), numbers(work.moments), numbers(work.inverses)
-    vectors, foot = numbers(work.vectors), numbers(work.feet)[0]
+    vectors, foot, p = numbers(work.vectors), numbers(work.feet)[0], dimension(work)
     centre, normal, tangent, mass = vectors[CENTRE], vectors[NORMAL], vectors[TANGENT], moments[p]
     for r in range(top):
         mass[r] = tables[0, rows[r]]
@@ -108,7 +142,7 @@ def gather_moments(work: Radial, p: int, slope: Any, top: int) -> None:
     for facet in sides(work.lattice, 0):
         rise(work, normal, 0, facet, p)
         for c in range(p):
-            add_multiple(moments[c], -normal[c], tables[1, (facet - 1) * size :], size)
+            add_multiple(moments[c], -normal[c], section(tables[1], (facet - 1) * size, size), size)
     assign(normal, centre, p)
     reject_face(work, normal, 0, p)
     subtract(tangent, centre, normal, p)

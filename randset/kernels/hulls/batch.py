@@ -13,6 +13,7 @@ from randset.kernels.hulls.frame import complete_basis, fit_frame
 from randset.kernels.hulls.linking import drop_inner_corners
 from randset.kernels.hulls.quickhull import quickhull
 from randset.kernels.hulls.workspace import REMOVED, Workspace, items
+from randset.kernels.intrinsics import fma
 from randset.kernels.status import BAD_COORDINATE, DONE, FULL, UNCLEAR
 from randset.kernels.vectors import (
     add_multiple,
@@ -23,6 +24,7 @@ from randset.kernels.vectors import (
     plane_slack,
     scramble,
     tolerance,
+    width,
 )
 from randset.kernels.wide import narrow, numbers
 from randset.tolerances import (
@@ -118,7 +120,7 @@ def _build(work: Workspace, n: int, d: int, noise: float, wide: bool) -> tuple[i
 
 @inlined
 def _count(work: Workspace, n: int, d: int, summary: Ints) -> int:
-    """Number the true vertices in the order of the input, and count what is to be written."""
+    """List the true vertices in the input's order, and count what is to be written."""
     state, points = work.state[0], work.points
     for point in range(n):
         points[point].degree = 0
@@ -130,7 +132,7 @@ def _count(work: Workspace, n: int, d: int, summary: Ints) -> int:
         return FULL
     vertices = members = 0
     for point in range(n):
-        points[point].rank = vertices
+        points[point].rank, work.orphans[vertices].point = vertices, point
         vertices += points[point].degree > 0
         members += points[point].degree
     summary[VERTICES], summary[PLANES] = vertices, state.slots - state.free
@@ -140,14 +142,16 @@ def _count(work: Workspace, n: int, d: int, summary: Ints) -> int:
 
 @inlined
 def _write(
-    work: Workspace, cloud: Floats, out: Output, size: float, magnitude: float, d: int
+    work: Workspace, cloud: Floats, out: Output, count: int, size: float, magnitude: float, d: int
 ) -> None:
-    p, points, poles = cloud.shape[1], work.points, numbers(work.planes)
+    p, points, poles = width(work.axes, cloud.shape[1]), work.points, numbers(work.planes)
     vertices, row, member = out.vertices[out.used[VERTICES] :], out.used[PLANES], out.used[MEMBERS]
-    for point in range(len(cloud)):  # A point that is no vertex is overwritten by the next.
-        assign(vertices[points[point].rank], cloud[point], p)
-    for axis in range(d):
-        work.heights[axis] = 1.0 / work.heights[axis]
+    for rank in range(count):
+        assign(vertices[rank], cloud[work.orphans[rank].point], p)
+    stretch, columns = work.refit, width(work.axes, d)
+    for axis in range(columns):
+        for c in range(p):
+            stretch[axis, c] = work.basis[axis, c] / work.heights[axis] if axis < d else 0.0
     for facet in range(work.state[0].slots):
         if work.facets[facet].side == REMOVED:
             continue
@@ -158,8 +162,8 @@ def _write(
         out.sizes[row] = member - first
         for c in range(p):
             total = 0.0
-            for axis in range(d):
-                total += narrow(poles[facet, axis]) * work.heights[axis] * work.basis[axis, c]
+            for axis in range(columns):
+                total = fma(narrow(poles[facet, axis]), stretch[axis, c], total)
             plane[c] = total
         depth = size / write_plane(plane, cloud[corners[0]], size, magnitude, p)
         plane[p + 1] += 4.0 * work.state[0].blur * depth
@@ -170,18 +174,14 @@ def _write(
 def _hull(
     work: Workspace, cloud: Floats, out: Output, summary: Ints, inherited: float, wide: bool
 ) -> int:
-    n, p = cloud.shape
+    n, p = len(cloud), width(work.axes, cloud.shape[1])
     if n > len(work.points):
         return FULL
-    valid = True
-    for point in range(n):
-        for c in range(p):
-            valid &= abs(cloud[point, c]) <= MAX_COORDINATE
-    if not valid:
-        return BAD_COORDINATE
     size, magnitude = extent(cloud, p)
+    if not magnitude <= MAX_COORDINATE:
+        return BAD_COORDINATE
     flat = tolerance(size, magnitude)
-    d = fit_frame(work, cloud, p, size, flat) if n else -1
+    d = fit_frame(work, cloud, size, flat) if n else -1
     clear(summary, len(summary))
     summary[DIM], summary[VERTICES] = d, d + 1
     if d > 0:
@@ -201,7 +201,7 @@ def _hull(
         if out.used[column] + summary[column] >= rooms[column]:
             return FULL
     if d > 0:
-        _write(work, cloud, out, size, magnitude, d)
+        _write(work, cloud, out, summary[VERTICES], size, magnitude, d)
     elif d == 0:
         assign(out.vertices[out.used[VERTICES]], cloud[0], p)
     if d < p:

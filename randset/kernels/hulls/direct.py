@@ -4,11 +4,37 @@ import math
 from typing import Any
 
 from randset.kernels.compiler import loop
-from randset.kernels.vectors import add_multiple, assign, clear, dot, extent, plane_slack, run
-from randset.tolerances import EPSILON
+from randset.kernels.vectors import (
+    add_multiple,
+    assign,
+    clear,
+    dot,
+    ends,
+    extent,
+    plane_slack,
+    run,
+    tolerance,
+)
+from randset.tolerances import EPSILON, MAX_COORDINATE
 from randset.types import Bools, Floats, Ints
 
 _CLEARLY_THICK = 1e4  # slacks
+
+
+@loop
+def hull_intervals(points: Floats, offsets: Ints, vertices: Floats, counts: Ints) -> int:
+    """Write each cloud's ends on the line. Returns their number, or -1 for a bad coordinate."""
+    used = 0
+    for k in range(len(counts)):
+        cloud, counts[k] = points[offsets[k] : offsets[k + 1]], 0
+        if len(cloud):
+            low, high, magnitude = ends(cloud, 0)
+            if not magnitude <= MAX_COORDINATE:
+                return -1
+            vertices[used, 0], vertices[used + 1, 0] = low, high
+            counts[k] = 1 + (high - low > tolerance(high - low, magnitude))
+            used += counts[k]
+    return used
 
 
 @loop

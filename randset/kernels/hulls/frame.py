@@ -8,41 +8,44 @@ import math
 
 from randset.kernels.compiler import inlined, step
 from randset.kernels.hulls.workspace import Workspace
-from randset.kernels.vectors import add_multiple, clear, extend_basis, rescale
+from randset.kernels.intrinsics import bits, fma
+from randset.kernels.vectors import add_multiple, clear, extend_basis, rescale, width
 from randset.kernels.wide import narrow, numbers
 from randset.types import Floats
 
 
 @inlined
 def _longest(residuals: Floats, n: int, p: int) -> tuple[int, float]:
-    squares = residuals[p]
-    clear(squares, n)
-    for c in range(p):
-        for i in range(n):
-            squares[i] += residuals[c, i] * residuals[c, i]
-    best, largest = 0, 0.0
+    squares, largest = residuals[p], 0
     for i in range(n):
-        best = i if squares[i] > largest else best
-        largest = max(largest, squares[i])
-    return best, math.sqrt(largest)
+        square = 0.0
+        for c in range(p):
+            square = fma(residuals[c, i], residuals[c, i], square)
+        squares[i] = square
+        largest = max(largest, bits(square))  # Unlike that of floats, this maximum vectorises.
+    best = n
+    for i in range(n):
+        best = min(best, i if bits(squares[i]) == largest else n)
+    return best, math.sqrt(squares[best])
 
 
 @step
-def fit_frame(work: Workspace, points: Floats, p: int, size: float, flat: float) -> int:
+def fit_frame(work: Workspace, points: Floats, size: float, flat: float) -> int:
     """Fill in the basis, heights (as shares of `size`), pivots and coordinates.
 
     Returns the affine dimension, counting heights up to `flat` as none.
     """
     n, residuals, basis = len(points), work.residuals, work.basis
-    coordinates = numbers(work.coordinates)
+    coordinates, p = numbers(work.coordinates), width(work.axes, points.shape[1])
     work.pivots[0] = origin = 0
     if size <= flat:
         return 0
     for _ in range(2):  # The point furthest from any other is a vertex.
         work.pivots[0] = origin
         for c in range(p):
+            start, row = points[origin, c], residuals[c]
             for i in range(n):
-                residuals[c, i] = (points[i, c] - points[origin, c]) * (1.0 / size)
+                row[i] = (points[i, c] - start) * (1.0 / size)
         origin, height = _longest(residuals, n, p)
     pivot, dim, along = origin, 0, residuals[p]
     while height * size > flat:
@@ -71,8 +74,8 @@ def fit_frame(work: Workspace, points: Floats, p: int, size: float, flat: float)
             centroid[c] += narrow(coordinates[work.pivots[corner], c])
     rescale(centroid, 1.0 / (dim + 1), dim)
     for i in range(n):
-        for c in range(dim):
-            coordinates[i, c] -= centroid[c]
+        for c in range(width(work.axes, dim)):  # Unrolled loops read zeros beyond `dim`.
+            coordinates[i, c] = coordinates[i, c] - centroid[c] if c < dim else 0.0
     return dim
 
 

@@ -2,9 +2,11 @@
 
 from randset.kernels.compiler import inlined, step
 from randset.kernels.hulls.workspace import REMOVED, Workspace, append, fresh_mark, items
-from randset.kernels.intrinsics import popcount
+from randset.kernels.intrinsics import popcount, section
 from randset.kernels.status import DONE, FULL, UNCLEAR
 from randset.kernels.vectors import clear
+
+_POSITIVE = 2**31 - 1
 
 
 @inlined
@@ -22,17 +24,17 @@ def _link_simplices(work: Workspace, cone: int, d: int) -> int:
         return FULL
     for slot in range(size):
         ridges[slot].uses = 0
-    for facet in work.cone[:cone]:
+    for facet in section(work.cone, 0, cone):
         if work.corners[facet].count != d:
             continue
-        base, total = items(work, work.corners[facet])[: d - 1], 0
+        base, total = section(work.pool, work.corners[facet].start, d - 1), 0
         for corner in base:
             total += work.points[corner].key
         for corner in base:
             key = total - work.points[corner].key
-            slot = key & (size - 1)
+            slot = key & (size - 1) & _POSITIVE
             while ridges[slot].uses and ridges[slot].key != key:
-                slot = (slot + 1) & (size - 1)
+                slot = (slot + 1) & (size - 1) & _POSITIVE
             ridge = ridges[slot]
             ridge.uses += 1
             if ridge.uses == 1:
@@ -75,7 +77,7 @@ def _link_others(work: Workspace, cone: int, d: int) -> int:
             continue
         clear(shared, cone)
         for word in range(words):
-            row = masks[word * cone :]
+            row = section(masks, word * cone, cone)
             bits = row[i]
             if bits:
                 for j in range(cone):
@@ -85,11 +87,11 @@ def _link_others(work: Workspace, cone: int, d: int) -> int:
             near[count] = j
             count += shared[j] >= d - 1
         work.state[0].work += cone * words + count * count
-        for j in near[:count]:
+        for j in section(near, 0, count):
             other = work.cone[j]
             is_ridge = work.corners[other].count == d or j > i
             if is_ridge and d > 3 and work.corners[other].count > d:
-                for third in near[:count]:
+                for third in section(near, 0, count):
                     if shared[third] >= shared[j] and third != j:
                         missing = 0
                         for at in range(0, words * cone, cone):
@@ -108,7 +110,7 @@ def link_cone(work: Workspace, cone: int, d: int) -> int:
     status = _link_simplices(work, cone, d)
     if status == DONE and work.state[0].merged:
         status = _link_others(work, cone, d)
-    for facet in work.cone[:cone]:
+    for facet in section(work.cone, 0, cone):
         corners, neighbours = work.corners[facet].count, work.neighbours[facet].count
         if status == DONE and (min(corners, neighbours) < d or corners == d < neighbours):
             status = UNCLEAR

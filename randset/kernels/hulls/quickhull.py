@@ -10,6 +10,8 @@ stops the run with `UNCLEAR`, and so does a surface that fails to close.
 
 from typing import Any
 
+import numpy as np
+
 from randset.kernels.compiler import inlined, step
 from randset.kernels.hulls.linking import link_cone
 from randset.kernels.hulls.workspace import (
@@ -25,6 +27,7 @@ from randset.kernels.hulls.workspace import (
     pop_pending,
     push_pending,
 )
+from randset.kernels.intrinsics import section
 from randset.kernels.status import DONE, FULL, TOO_LARGE, UNCLEAR
 from randset.kernels.vectors import (
     SEPARATIONS,
@@ -35,41 +38,43 @@ from randset.kernels.vectors import (
     rescale,
     scramble,
     subtract,
+    width,
 )
-from randset.kernels.wide import narrow, numbers
+from randset.kernels.wide import like, muladd, narrow, numbers
 from randset.tolerances import COPLANAR_FINE, MAX_FACETS, MAX_MERGING_WORK
 
 
 @inlined
 def _excess(work: Workspace, facet: int, point: int, d: int) -> Any:
-    return dot(numbers(work.planes)[facet], numbers(work.coordinates)[point], d) - 1.0
+    pole, position, columns = numbers(work.planes), numbers(work.coordinates), width(work.axes, d)
+    total = like(pole, -1.0)
+    for c in range(columns):
+        total = muladd(pole[facet, c], position[point, c], total)
+    return total
 
 
 @inlined
-def _assign(work: Workspace, point: int, cone: int, d: int) -> None:
-    """List a point under the facet of the cone that it is furthest outside, if there is one."""
-    best, reach = 0, -1.0
-    for i in range(cone):
-        excess = narrow(_excess(work, work.cone[i], point, d))
-        best = i if excess > reach else best
-        reach = max(reach, excess)
-    state = work.state[0]
-    if reach <= state.outside:
-        state.blur = max(state.blur, reach)
-        return
-    facet = work.facets[work.cone[best]]
-    if reach > facet.reach:
-        work.points[point].following = facet.furthest
-        facet.furthest, facet.reach = point, reach
-    else:
-        work.points[point].following = work.points[facet.furthest].following
-        work.points[facet.furthest].following = point
-
-
-@inlined
-def _queue_cone(work: Workspace, cone: int) -> int:
-    for i in range(cone):
-        if work.facets[work.cone[i]].furthest >= 0 and not push_pending(work, work.cone[i]):
+def _adopt(work: Workspace, orphans: int, cone: int, d: int) -> int:
+    """List each orphan under the facet of the cone that it is furthest outside, if there is one."""
+    state, kept, blur = work.state[0], 0, work.state[0].blur
+    for orphan in section(work.orphans, 0, orphans):
+        point, best, reach = orphan.point, work.cone[0], -1.0
+        for facet in section(work.cone, 0, cone):
+            excess = narrow(_excess(work, facet, point, d))
+            best = facet if excess > reach else best
+            reach = excess if excess > reach else reach
+        outside, slot = reach > state.outside, section(work.orphans, kept, 1)[0]
+        slot.point, slot.facet, slot.reach = point, best, reach
+        blur = blur if outside | (blur > reach) else reach
+        kept += outside
+    state.blur = blur
+    for orphan in section(work.orphans, 0, kept):
+        record, point = work.facets[orphan.facet], orphan.point
+        work.points[point].following, record.outside = record.outside, point
+        record.furthest = np.int32(point) if orphan.reach > record.reach else record.furthest
+        record.reach = max(record.reach, orphan.reach)
+    for facet in section(work.cone, 0, cone if kept else 0):
+        if work.facets[facet].furthest >= 0 and not push_pending(work, facet):
             return FULL
     return DONE
 
@@ -90,9 +95,9 @@ def _start_simplex(work: Workspace, n: int, d: int) -> int:
                 append(work, work.neighbours[facet], other)
 
     # The poles are -(d + 1) times the gradients of the barycentric coordinates.
-    clear(planes[0], d)
+    clear(planes[0], width(work.axes, d))
     for corner in range(1, d + 1):
-        clear(planes[corner], d)
+        clear(planes[corner], width(work.axes, d))
         for c in range(corner - 1, d):
             edge = planes[d + 1]
             subtract(edge, coordinates[pivots[c + 1]], coordinates[pivots[0]], d)
@@ -101,10 +106,11 @@ def _start_simplex(work: Workspace, n: int, d: int) -> int:
         rescale(planes[corner], -(d + 1.0), d)
         add_multiple(planes[0], -1.0, planes[corner], d)
 
+    orphans = 0
     for point in range(n):
-        if work.points[point].mark != mark:
-            _assign(work, point, d + 1, d)
-    return _queue_cone(work, d + 1)
+        work.orphans[orphans].point = point
+        orphans += work.points[point].mark != mark
+    return _adopt(work, orphans, d + 1, d)
 
 
 @inlined
@@ -124,23 +130,23 @@ def _classify(work: Workspace, facet: int, apex: int, d: int) -> int:
 @inlined
 def _raise_facet(work: Workspace, visible: int, hidden: int, apex: int, mark: int, d: int) -> int:
     """The facet through the apex and the ridge of two facets. The first's corners are marked."""
-    room = min(work.corners[visible].count, work.corners[hidden].count) + 1
+    room = np.int64(min(work.corners[visible].count, work.corners[hidden].count)) + 1
     facet = new_facet(work, room, d)
     if facet < 0:
         return facet
-    pool, start, count = work.pool, work.corners[facet].start, 0
+    own, count = section(work.pool, work.corners[facet].start, room), np.uint32(0)
     for corner in items(work, work.corners[hidden]):
-        pool[start + count] = corner
-        count += work.points[corner].mark == mark
-    pool[start + count] = apex
+        own[count] = corner
+        count += np.uint32(work.points[corner].mark == mark)
+    own[count] = apex
     work.corners[facet].count = count + 1
 
     planes, excess = numbers(work.planes), numbers(work.excess)
     share = excess[hidden] / (excess[hidden] - excess[visible])
-    for c in range(d):
+    for c in range(width(work.axes, d)):
         planes[facet, c] = planes[hidden, c] + share * (planes[visible, c] - planes[hidden, c])
 
-    pool[work.neighbours[facet].start], work.neighbours[facet].count = hidden, 1
+    work.pool[work.neighbours[facet].start], work.neighbours[facet].count = hidden, 1
     around = items(work, work.neighbours[hidden])
     for i in range(len(around)):
         around[i] = facet if around[i] == visible else around[i]
@@ -187,7 +193,6 @@ def _stretch_facet(work: Workspace, facet: int, apex: int, d: int) -> int:
 def _add_furthest(work: Workspace, seed: int, d: int) -> int:
     state, facets = work.state[0], work.facets
     apex = facets[seed].furthest
-    facets[seed].furthest = work.points[apex].following
     work.points[apex].key = scramble(apex)
     state.round += 1
     if _classify(work, seed, apex, d) != VISIBLE:
@@ -216,7 +221,7 @@ def _add_furthest(work: Workspace, seed: int, d: int) -> int:
                 cone += 1
 
     if state.merged:
-        for facet in work.cone[:cone]:
+        for facet in section(work.cone, 0, cone):
             if facets[facet].side == COPLANAR:
                 status = _stretch_facet(work, facet, apex, d)
                 if status != DONE:
@@ -225,16 +230,17 @@ def _add_furthest(work: Workspace, seed: int, d: int) -> int:
     if status != DONE:
         return status
 
-    for facet in work.visible[:visible]:
-        point = facets[facet].furthest
+    orphans = 0
+    for facet in section(work.visible, 0, visible):
+        point = facets[facet].outside
         while point >= 0:
-            following = work.points[point].following
-            _assign(work, point, cone, d)
-            point = following
+            section(work.orphans, orphans, 1)[0].point = point
+            orphans += point != apex
+            point = work.points[point].following
         facets[facet].side, facets[facet].furthest = REMOVED, -1
         work.free[state.free] = facet
         state.free += 1
-    return _queue_cone(work, cone)
+    return _adopt(work, orphans, cone, d)
 
 
 @step

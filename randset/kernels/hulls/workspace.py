@@ -6,18 +6,25 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from randset.kernels.compiler import inlined, step, view
+from randset.kernels.intrinsics import section
+from randset.kernels.vectors import fixed_axes
+from randset.types import Axes
 
 # Where a facet lies relative to the point being added.
 VISIBLE, COPLANAR, HIDDEN, REMOVED = 0, 1, 2, 3
 
-_I4, _I8, _F8 = np.int32, np.int64, np.float64
-_SPAN = np.dtype([("start", _I4), ("count", _I4), ("room", _I4)], align=True)
-_FACET = np.dtype([("reach", _F8), ("furthest", _I4), ("seen", _I4), ("side", _I4)], align=True)
+# Unsigned indices spare the compiled code Python's wrap-around for negative ones.
+_U4, _I4, _I8, _F8 = np.uint32, np.int32, np.int64, np.float64
+_SPAN = np.dtype([(name, _U4) for name in ("start", "count", "room")], align=True)
+_FACET = np.dtype(
+    [("reach", _F8), *((name, _I4) for name in ("furthest", "outside", "seen", "side"))], align=True
+)
 _POINT = np.dtype(
     [("key", _I8), ("mark", _I8), ("following", _I4), ("rank", _I4), ("degree", _I4)], align=True
 )
 _PENDING = np.dtype([("reach", _F8), ("facet", _I4), ("point", _I4)], align=True)
-_RIDGE = np.dtype([("key", _I8), ("facet", _I4), ("uses", _I4)], align=True)
+_ORPHAN = np.dtype([("reach", _F8), ("facet", _U4), ("point", _U4)], align=True)
+_RIDGE = np.dtype([("key", _I8), ("facet", _U4), ("uses", _I4)], align=True)
 _STATE = np.dtype(
     [(name, _I8) for name in ("slots", "free", "pool", "pending", "round", "mark", "work")]
     + [(name, _F8) for name in ("coplanar", "clear", "outside", "blur")]
@@ -29,6 +36,7 @@ _STATE = np.dtype(
 class Workspace(NamedTuple):
     """Points are in the frame of `frame.py`, where a facet is ``plane · point = 1``."""
 
+    axes: Axes
     state: Any
     basis: Any
     refit: Any
@@ -42,6 +50,7 @@ class Workspace(NamedTuple):
     excess: Any  # of the point being added, over each facet that it has been compared with
     corners: Any  # each facet's points, as a span of the pool
     neighbours: Any
+    orphans: Any  # points whose facet has gone, and in the end the vertices
     pool: Any
     free: Any
     visible: Any
@@ -55,12 +64,13 @@ class Workspace(NamedTuple):
 def allocate(p: int, points: int, facets: int, precision: DTypeLike) -> Workspace:
     """Room for hulls of so many points and facets, the latter a power of two."""
     return Workspace(
+        axes=fixed_axes(p, precision),
         state=np.zeros(1, _STATE),
         basis=np.empty((p + 1, p)),
         refit=np.empty((p + 1, p)),
         heights=np.empty(p),
         pivots=np.empty(p + 1, _I8),
-        residuals=np.empty((p + 1, points)),
+        residuals=np.empty((p + 1, points + 8)),
         coordinates=np.empty((points, p), precision),
         points=np.zeros(points, _POINT),
         facets=np.empty(facets, _FACET),
@@ -68,11 +78,12 @@ def allocate(p: int, points: int, facets: int, precision: DTypeLike) -> Workspac
         excess=np.empty(facets, precision),
         corners=np.empty(facets, _SPAN),
         neighbours=np.empty(facets, _SPAN),
-        pool=np.empty(facets * 4 * (p + 1), _I4),
-        free=np.empty(facets, _I4),
-        visible=np.empty(facets, _I4),
-        cone=np.empty(facets, _I4),
-        candidates=np.empty((2, facets), _I4),
+        orphans=np.empty(points, _ORPHAN),
+        pool=np.empty(facets * 4 * (p + 1), _U4),
+        free=np.empty(facets, _U4),
+        visible=np.empty(facets, _U4),
+        cone=np.empty(facets, _U4),
+        candidates=np.empty((2, facets), _U4),
         pending=np.empty(facets, _PENDING),
         ridges=np.empty(4 * facets, _RIDGE),
         masks=np.empty(4 * facets, _I8),
@@ -81,7 +92,7 @@ def allocate(p: int, points: int, facets: int, precision: DTypeLike) -> Workspac
 
 @view
 def items(work: Workspace, span: Any) -> Any:
-    return work.pool[span.start : span.start + span.count]
+    return section(work.pool, span.start, span.count)
 
 
 @inlined
@@ -92,10 +103,10 @@ def reserve(work: Workspace, span: Any, room: int) -> bool:
 
 @step
 def _move(pool: Any, state: Any, span: Any, room: int) -> bool:
-    room = max(room, 2 * span.room)
+    room = max(room, 2 * np.int64(span.room))
     if state.pool + room > len(pool):
         return False
-    for i in range(span.count):
+    for i in range(np.int64(span.count)):
         pool[state.pool + i] = pool[span.start + i]
     span.start, span.room = state.pool, room
     state.pool += room
@@ -133,7 +144,8 @@ def new_facet(work: Workspace, corners: int, neighbours: int) -> int:
         work.corners[facet].room = work.neighbours[facet].room = 0
     work.corners[facet].count = work.neighbours[facet].count = 0
     record = work.facets[facet]
-    record.reach, record.furthest, record.seen, record.side = 0.0, -1, state.round, HIDDEN
+    record.reach, record.furthest, record.outside = 0.0, -1, -1
+    record.seen, record.side = state.round, HIDDEN
     if reserve(work, work.corners[facet], corners) and reserve(
         work, work.neighbours[facet], neighbours
     ):
