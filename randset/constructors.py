@@ -172,7 +172,11 @@ def _runs(values: Any, name: str) -> tuple[Floats, Ints, bool]:
             f"{name} has shape {array.shape}: expected (n, p) or (K, n, p), even when p is 1"
         )
     count, n, p = array.shape
-    return array.reshape(count * n, p), n * np.arange(count + 1), False
+    return (
+        array.reshape(count * n, p),
+        np.arange(0, count * n + 1, n) if n else np.zeros(count + 1, np.int64),
+        False,
+    )
 
 
 def _is_matrix(value: Any) -> bool:

@@ -34,7 +34,10 @@ class Batch:
 
     @classmethod
     def of_rings(cls, vertices: Floats, counts: Ints) -> Batch:
-        return cls(vertices, offsets_of(counts), np.minimum(counts - 1, 2), None)
+        """Takes over `counts`, whose memory becomes the dimensions."""
+        offsets = offsets_of(counts)
+        counts -= 1
+        return cls(vertices, offsets, np.minimum(counts, 2, out=counts), None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (self.vertices, self.offsets, self.dims, self._facets)

@@ -102,17 +102,19 @@ def _rings(points: Floats, offsets: Ints) -> Batch:
     def build(start: int, stop: int) -> Floats:
         runs = offsets[start : stop + 1]
         total = runs[-1] - runs[0]
-        vertices = np.empty((total + 2, points.shape[1]))
         if points.shape[1] == 1:
+            vertices = np.empty((2 * (stop - start), 1))
             used = hull_intervals(points, runs, vertices, counts[start:stop])
         else:
+            vertices = np.empty((total + 2, 2))
             scratch, stack = np.empty((2 * total + 4, 2)), np.empty((total + 1, 3), np.int64)
             used = hull_polygons(points, runs, vertices, counts[start:stop], scratch, stack)
         if used < 0:
             check_coordinates(points, offsets)
-        return vertices[:used].copy()
+        return vertices if used == len(vertices) else vertices[:used].copy()
 
-    pieces = in_chunks(build, len(counts), 100 + 20 * len(points) / max(len(counts), 1))
+    cost = (5 + len(points) / max(len(counts), 1)) * (1 if points.shape[1] == 1 else 10)
+    pieces = in_chunks(build, len(counts), cost)
     return Batch.of_rings(join(pieces), counts)
 
 

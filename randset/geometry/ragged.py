@@ -15,7 +15,8 @@ from randset.types import Ints
 
 
 def offsets_of(counts: Ints) -> Ints:
-    offsets = np.zeros(len(counts) + 1, np.int64)
+    offsets = np.empty(len(counts) + 1, np.int64)
+    offsets[0] = 0
     np.add.accumulate(counts, out=offsets[1:])
     return offsets
 

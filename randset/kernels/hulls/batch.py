@@ -132,7 +132,7 @@ def _count(work: Workspace, n: int, d: int, summary: Ints) -> int:
         return FULL
     vertices = members = 0
     for point in range(n):
-        points[point].rank, work.orphans[vertices].point = vertices, point
+        points[point].rank, work.orphans[vertices] = vertices, point
         vertices += points[point].degree > 0
         members += points[point].degree
     summary[VERTICES], summary[PLANES] = vertices, state.slots - state.free
@@ -147,7 +147,7 @@ def _write(
     p, points, poles = width(work.axes, cloud.shape[1]), work.points, numbers(work.planes)
     vertices, row, member = out.vertices[out.used[VERTICES] :], out.used[PLANES], out.used[MEMBERS]
     for rank in range(count):
-        assign(vertices[rank], cloud[work.orphans[rank].point], p)
+        assign(vertices[rank], cloud[work.orphans[rank]], p)
     stretch, columns = work.refit, width(work.axes, d)
     for axis in range(columns):
         for c in range(p):

@@ -8,9 +8,9 @@ import math
 
 from randset.kernels.compiler import inlined, step
 from randset.kernels.hulls.workspace import Workspace
-from randset.kernels.intrinsics import bits, fma
-from randset.kernels.vectors import add_multiple, clear, extend_basis, rescale, width
-from randset.kernels.wide import narrow, numbers
+from randset.kernels.intrinsics import bits, fma, section
+from randset.kernels.vectors import add_multiple, assign, clear, extend_basis, width
+from randset.kernels.wide import numbers
 from randset.types import Floats
 
 
@@ -40,42 +40,45 @@ def fit_frame(work: Workspace, points: Floats, size: float, flat: float) -> int:
     work.pivots[0] = origin = 0
     if size <= flat:
         return 0
+    start, flattened = basis[p], section(points[0], 0, n * p)
     for _ in range(2):  # The point furthest from any other is a vertex.
         work.pivots[0] = origin
-        for c in range(p):
-            start, row = points[origin, c], residuals[c]
-            for i in range(n):
-                row[i] = (points[i, c] - start) * (1.0 / size)
-        origin, height = _longest(residuals, n, p)
-    pivot, dim, along = origin, 0, residuals[p]
-    while height * size > flat:
-        for c in range(p):
-            basis[dim, c] = residuals[c, pivot]
-        extend_basis(basis, dim, p)
-        clear(along, n)
-        for c in range(p):
-            add_multiple(along, basis[dim, c], residuals[c], n)
+        assign(start, points[origin], p)
         for i in range(n):
-            coordinates[i, dim] = along[i] * (1.0 / height)
+            for c in range(p):
+                residuals[c, i] = (flattened[i * p + c] - start[c]) * (1.0 / size)
+        origin, height = _longest(residuals, n, p)
+    pivot, dim, alongs = origin, 0, residuals[p + 1 :]
+    while height * size > flat:
+        direction, along = basis[dim], alongs[dim]
+        for c in range(p):
+            direction[c] = residuals[c, pivot]
+        extend_basis(basis, dim, p)
+        for i in range(n):
+            total = 0.0
+            for c in range(p):
+                total = fma(direction[c], residuals[c, i], total)
+            along[i] = total
         work.heights[dim], work.pivots[dim + 1] = height, pivot
         dim += 1
         if dim == p:
             break
         for c in range(p):
-            add_multiple(residuals[c], -basis[dim - 1, c], along, n)
+            add_multiple(residuals[c], -direction[c], along, n)
         pivot, height = _longest(residuals, n, p)
 
-    centroid = basis[p]
-    clear(centroid, dim)
-    for corner in range(1, dim + 1):
-        for c in range(dim):
+    for c in range(width(work.axes, dim)):
+        if c >= dim:  # Unrolled loops read these.
+            for i in range(n):
+                coordinates[i, c] = 0.0
+            continue
+        along, stretch, centroid = alongs[c], 1.0 / work.heights[c], 0.0
+        for corner in range(1, dim + 1):
             if c >= corner:  # The simplex is triangular by construction, but for rounding.
-                coordinates[work.pivots[corner], c] = 0.0
-            centroid[c] += narrow(coordinates[work.pivots[corner], c])
-    rescale(centroid, 1.0 / (dim + 1), dim)
-    for i in range(n):
-        for c in range(width(work.axes, dim)):  # Unrolled loops read zeros beyond `dim`.
-            coordinates[i, c] = coordinates[i, c] - centroid[c] if c < dim else 0.0
+                along[work.pivots[corner]] = 0.0
+            centroid += along[work.pivots[corner]] / (dim + 1)
+        for i in range(n):
+            coordinates[i, c] = (along[i] - centroid) * stretch
     return dim
 
 

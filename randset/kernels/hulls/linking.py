@@ -124,14 +124,14 @@ def drop_inner_corners(work: Workspace, n: int, d: int) -> int:
     end = state.pool
     for point in range(n):
         end += points[point].degree
-        points[point].following = end
+        points[point].facets = end
     if end + n > len(pool):
         return FULL
     for facet in range(state.slots):
         if work.facets[facet].side != REMOVED:
             for corner in items(work, work.corners[facet]):
-                points[corner].following -= 1
-                pool[points[corner].following] = facet
+                points[corner].facets -= 1
+                pool[points[corner].facets] = facet
 
     rivals = pool[end:]
     for point in range(n):
@@ -139,7 +139,7 @@ def drop_inner_corners(work: Workspace, n: int, d: int) -> int:
         if degree < d:
             points[point].degree = 0
         elif d > 3:
-            around = pool[points[point].following :][:degree]
+            around = pool[points[point].facets :][:degree]
             count = 0
             for corner in items(work, work.corners[around[0]]):
                 rivals[count] = corner

@@ -27,7 +27,7 @@ from randset.kernels.hulls.workspace import (
     pop_pending,
     push_pending,
 )
-from randset.kernels.intrinsics import section
+from randset.kernels.intrinsics import fma, section
 from randset.kernels.status import DONE, FULL, TOO_LARGE, UNCLEAR
 from randset.kernels.vectors import (
     SEPARATIONS,
@@ -41,7 +41,7 @@ from randset.kernels.vectors import (
     width,
 )
 from randset.kernels.wide import like, muladd, narrow, numbers
-from randset.tolerances import COPLANAR_FINE, MAX_FACETS, MAX_MERGING_WORK
+from randset.tolerances import COPLANAR_FINE, MAX_DIMENSION, MAX_FACETS, MAX_MERGING_WORK
 
 
 @inlined
@@ -54,25 +54,47 @@ def _excess(work: Workspace, facet: int, point: int, d: int) -> Any:
 
 
 @inlined
+def _rank(work: Workspace, orphans: int, cone: int, d: int) -> None:
+    """Find the facet that each orphan is furthest outside, in loops that vectorise over orphans."""
+    columns, table, pole = width(work.axes, MAX_DIMENSION), work.residuals, work.pole
+    reaches, owners, coordinates = table[columns], work.owners, numbers(work.coordinates)
+    for i in range(orphans):
+        reaches[i] = -1.0
+        for c in range(columns):
+            table[c, i] = (
+                narrow(coordinates[work.orphans[i], c]) if c < width(work.axes, d) else 0.0
+            )
+    for facet in section(work.cone, 0, cone):
+        for c in range(width(work.axes, d)):
+            pole[c] = narrow(numbers(work.planes)[facet, c])
+        for i in range(orphans):
+            excess = -1.0
+            for c in range(columns):
+                excess = fma(pole[c], table[c, i], excess)
+            reach, owner = reaches[i], owners[i]
+            owners[i] = owner ^ ((owner ^ facet) * (excess > reach))  # An `if` would branch.
+            reaches[i] = excess if excess > reach else reach
+
+
+@inlined
 def _adopt(work: Workspace, orphans: int, cone: int, d: int) -> int:
-    """List each orphan under the facet of the cone that it is furthest outside, if there is one."""
-    state, kept, blur = work.state[0], 0, work.state[0].blur
-    for orphan in section(work.orphans, 0, orphans):
-        point, best, reach = orphan.point, work.cone[0], -1.0
-        for facet in section(work.cone, 0, cone):
-            excess = narrow(_excess(work, facet, point, d))
-            best = facet if excess > reach else best
-            reach = excess if excess > reach else reach
-        outside, slot = reach > state.outside, section(work.orphans, kept, 1)[0]
-        slot.point, slot.facet, slot.reach = point, best, reach
-        blur = blur if outside | (blur > reach) else reach
-        kept += outside
+    """List each orphan under a facet of the cone that it is outside, if there is one."""
+    _rank(work, orphans, cone if orphans else 0, d)
+    state, kept, blur = work.state[0], np.uint32(0), work.state[0].blur
+    reaches, owners = work.residuals[width(work.axes, MAX_DIMENSION)], work.owners
+    for i in range(orphans):
+        reach = reaches[i]
+        outside = reach > state.outside
+        work.orphans[kept], owners[kept], reaches[kept] = work.orphans[i], owners[i], reach
+        inside = 0.0 if outside else reach
+        blur = inside if inside > blur else blur
+        kept = np.uint32(kept + outside)
     state.blur = blur
-    for orphan in section(work.orphans, 0, kept):
-        record, point = work.facets[orphan.facet], orphan.point
-        work.points[point].following, record.outside = record.outside, point
-        record.furthest = np.int32(point) if orphan.reach > record.reach else record.furthest
-        record.reach = max(record.reach, orphan.reach)
+    for i in range(np.int64(kept)):
+        record, point = work.facets[owners[i]], work.orphans[i]
+        work.following[point], record.outside = record.outside, point
+        record.furthest = np.int32(point) if reaches[i] > record.reach else record.furthest
+        record.reach = max(record.reach, reaches[i])
     for facet in section(work.cone, 0, cone if kept else 0):
         if work.facets[facet].furthest >= 0 and not push_pending(work, facet):
             return FULL
@@ -108,7 +130,7 @@ def _start_simplex(work: Workspace, n: int, d: int) -> int:
 
     orphans = 0
     for point in range(n):
-        work.orphans[orphans].point = point
+        work.orphans[orphans] = point
         orphans += work.points[point].mark != mark
     return _adopt(work, orphans, d + 1, d)
 
@@ -234,9 +256,9 @@ def _add_furthest(work: Workspace, seed: int, d: int) -> int:
     for facet in section(work.visible, 0, visible):
         point = facets[facet].outside
         while point >= 0:
-            section(work.orphans, orphans, 1)[0].point = point
+            work.orphans[np.uint32(orphans)] = point
             orphans += point != apex
-            point = work.points[point].following
+            point = work.following[point]
         facets[facet].side, facets[facet].furthest = REMOVED, -1
         work.free[state.free] = facet
         state.free += 1

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from randset.kernels.compiler import inlined, step, view
 from randset.kernels.intrinsics import section
 from randset.kernels.vectors import fixed_axes
+from randset.tolerances import MAX_DIMENSION
 from randset.types import Axes
 
 # Where a facet lies relative to the point being added.
@@ -20,10 +21,9 @@ _FACET = np.dtype(
     [("reach", _F8), *((name, _I4) for name in ("furthest", "outside", "seen", "side"))], align=True
 )
 _POINT = np.dtype(
-    [("key", _I8), ("mark", _I8), ("following", _I4), ("rank", _I4), ("degree", _I4)], align=True
+    [("key", _I8), ("mark", _I8), ("facets", _I4), ("rank", _I4), ("degree", _I4)], align=True
 )
 _PENDING = np.dtype([("reach", _F8), ("facet", _I4), ("point", _I4)], align=True)
-_ORPHAN = np.dtype([("reach", _F8), ("facet", _U4), ("point", _U4)], align=True)
 _RIDGE = np.dtype([("key", _I8), ("facet", _U4), ("uses", _I4)], align=True)
 _STATE = np.dtype(
     [(name, _I8) for name in ("slots", "free", "pool", "pending", "round", "mark", "work")]
@@ -42,7 +42,7 @@ class Workspace(NamedTuple):
     refit: Any
     heights: Any
     pivots: Any
-    residuals: Any
+    residuals: Any  # scratch, with a column for each point
     coordinates: Any
     points: Any
     facets: Any
@@ -51,6 +51,9 @@ class Workspace(NamedTuple):
     corners: Any  # each facet's points, as a span of the pool
     neighbours: Any
     orphans: Any  # points whose facet has gone, and in the end the vertices
+    owners: Any
+    following: Any  # the next point outside the same facet
+    pole: Any
     pool: Any
     free: Any
     visible: Any
@@ -63,14 +66,15 @@ class Workspace(NamedTuple):
 
 def allocate(p: int, points: int, facets: int, precision: DTypeLike) -> Workspace:
     """Room for hulls of so many points and facets, the latter a power of two."""
+    axes = fixed_axes(p, precision)
     return Workspace(
-        axes=fixed_axes(p, precision),
+        axes=axes,
         state=np.zeros(1, _STATE),
         basis=np.empty((p + 1, p)),
         refit=np.empty((p + 1, p)),
         heights=np.empty(p),
         pivots=np.empty(p + 1, _I8),
-        residuals=np.empty((p + 1, points + 8)),
+        residuals=np.empty((2 * (len(axes) or MAX_DIMENSION) + 1, points + 8)),
         coordinates=np.empty((points, p), precision),
         points=np.zeros(points, _POINT),
         facets=np.empty(facets, _FACET),
@@ -78,7 +82,10 @@ def allocate(p: int, points: int, facets: int, precision: DTypeLike) -> Workspac
         excess=np.empty(facets, precision),
         corners=np.empty(facets, _SPAN),
         neighbours=np.empty(facets, _SPAN),
-        orphans=np.empty(points, _ORPHAN),
+        orphans=np.empty(points, _U4),
+        owners=np.empty(points, _U4),
+        following=np.empty(points, _I4),
+        pole=np.zeros(MAX_DIMENSION),
         pool=np.empty(facets * 4 * (p + 1), _U4),
         free=np.empty(facets, _U4),
         visible=np.empty(facets, _U4),
