@@ -45,7 +45,7 @@ def attempt(batch: Batch, request: Request, floors: Floats) -> tuple[Floats, Flo
     settled = np.ones(count, np.bool_)
     precision = np.float64 if request.epsilon == EPSILON else np.complex128
     allocate = partial(allocate_radial, p=batch.p, precision=precision)
-    cost = 20 * terms * mean_incidences(batch)
+    cost = (40 + 3 * terms) * mean_incidences(batch)
     runner = LatticeRunner(radial_integrals, batch, allocate)
     runner.run_all(cost, request, floors, scalars, vectors, settled)
     return scalars, vectors, settled & np.isfinite(scalars[:, -1] + vectors[:, -1, 0])

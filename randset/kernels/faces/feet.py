@@ -25,7 +25,6 @@ from randset.kernels.vectors import (
     clear,
     dot,
     fixed_axes,
-    normalise,
     rescale,
     subtract,
     width,
@@ -46,9 +45,11 @@ class Radial(NamedTuple):
     axes: Axes
     lattice: Lattice
     faces: Any
-    middles: Any  # the mean of each face's vertices
+    middles: Any  # a point inside each face: the mean of its facets' middles
     rises: Any  # with those of its chain of bases, an orthonormal basis of each face
     feet: Any
+    abscissas: Any  # x at each foot
+    normals: Any  # of the set's facets, one to a column
     distances: Any  # from a face's foot to each of its facets, positive on the inner side
     local: Any
     vectors: Any
@@ -70,6 +71,8 @@ def allocate_radial(room: int, p: int, precision: DTypeLike) -> Radial:
         middles=np.empty((room, p), precision),
         rises=np.empty((room, p), precision),
         feet=np.empty((room, p), precision),
+        abscissas=np.empty(room, precision),
+        normals=np.empty((p, room + 8), precision),
         distances=np.empty(len(lattice.links), precision),
         local=np.empty((room, p), precision),
         vectors=np.empty((4, p), precision),
@@ -79,7 +82,7 @@ def allocate_radial(room: int, p: int, precision: DTypeLike) -> Radial:
         tables=np.empty((2, 64 * room), precision),
         slopes=np.empty((2, side, side), precision),
         moments=np.empty((p + 1, side * side), precision),
-        lanes=np.empty((3, LANES), precision),
+        lanes=np.empty((2, LANES), precision),
     )
 
 
@@ -103,10 +106,14 @@ def rise(work: Radial, vector: Any, face: int, side: int, p: int) -> float:
     middles = numbers(work.middles)
     subtract(vector, middles[face], middles[side], p)
     before = narrow(dot(vector, vector, p))
-    reject_face(work, vector, side, p)
-    if narrow(dot(vector, vector, p)) < 0.01 * before:
+    for _ in range(2):
         reject_face(work, vector, side, p)
-    return float(narrow(normalise(vector, p)))
+        square = dot(vector, vector, p)
+        if narrow(square) >= 0.01 * before:
+            break
+    height = math.sqrt(square)
+    rescale(vector, 1.0 / height if narrow(height) else height, p)
+    return float(narrow(height))
 
 
 @step
@@ -114,28 +121,27 @@ def span_faces(work: Radial, d: int, negligible: float) -> None:
     """Build each face's basis on that of its fattest facet. A face with no height gets no girth."""
     lattice, faces, p = work.lattice, work.faces, dimension(work)
     middles, local = numbers(work.middles), numbers(work.local)
-    for face in range(lattice.state[0].faces - 1, -1, -1):
-        own = corners(lattice, face)
-        for c in range(p):
-            total = like(local, 0.0)
-            for corner in own:
-                total += local[corner, c]
-            middles[face, c] = total
-        rescale(middles[face], like(local, 1.0) / len(own), p)
-        base, girth = -1, 1.0
-        if face < lattice.levels[d]:
-            girth = -1.0
-            for side in sides(lattice, face):
-                base = np.int64(side) if faces[side].girth > girth else base
-                girth = max(girth, faces[side].girth)
+    for face in level_of(lattice, d):
+        assign(middles[face], local[corners(lattice, face)[0]], p)
+        faces[face].base, faces[face].girth = -1, 1.0
+    for level in range(d - 1, -1, -1):
+        for face in level_of(lattice, level):
+            around = sides(lattice, face)
+            base, girth = around[0], -1.0
+            for side in around:
+                fatter = faces[side].girth > girth
+                base, girth = side if fatter else base, faces[side].girth if fatter else girth
+            clear(middles[face], p)
+            share = like(local, 1.0) / len(around)
+            for side in around:
+                add_multiple(middles[face], share, middles[side], p)
             height = rise(work, numbers(work.rises)[face], face, base, p)
-            girth *= height if height > negligible else 0.0
-        faces[face].base, faces[face].girth = base, girth
+            faces[face].base, faces[face].girth = base, girth * height * (height > negligible)
 
 
 @step
 def drop_feet(work: Radial, d: int, radius: float, epsilon: float) -> None:
-    """Find feet and distances, and each face's measure with its error in units of `epsilon`."""
+    """Find feet, distances, and each face's measure with its squared error, in `epsilon`s."""
     lattice, faces, p = work.lattice, work.faces, dimension(work)
     feet, middles, rises = numbers(work.feet), numbers(work.middles), numbers(work.rises)
     anchor, distances = numbers(work.vectors)[ANCHOR], numbers(work.distances)
@@ -146,14 +152,14 @@ def drop_feet(work: Radial, d: int, radius: float, epsilon: float) -> None:
     for level in range(d - 1, -1, -1):
         share = 1.0 / (d - level)
         for face in level_of(lattice, level):
-            base, foot, record = faces[face].base, feet[face], lattice.faces[face]
+            base, foot, record = np.uint32(faces[face].base), feet[face], lattice.faces[face]
             subtract(foot, anchor, feet[base], p)
             along = dot(foot, rises[face], p)
             for c in range(p):
-                foot[c] = feet[base, c] + along * rises[face, c]
+                foot[c] = muladd(along, rises[face, c], feet[base, c])
             if faces[face].girth == 0.0:
                 clear(distances[record.first :], record.links)
-                faces[face].measure, faces[face].error = 0.0, scale * abs(faces[base].measure)
+                faces[face].measure, faces[face].error = 0.0, (scale * faces[base].measure) ** 2
                 continue
             measure = error = 0.0
             for link in links_of(record):
@@ -169,5 +175,5 @@ def drop_feet(work: Radial, d: int, radius: float, epsilon: float) -> None:
                 if abs(narrow(outward)) < 4.0 * epsilon * scale * scale:  # Its sign is in doubt.
                     slip += 2.0 * narrow(length) / epsilon
                 measure += narrow(distances[link]) * faces[side].measure
-                error += narrow(square) * faces[side].error ** 2 + (slip * faces[side].measure) ** 2
-            faces[face].measure, faces[face].error = measure * share, math.sqrt(error) * share
+                error += narrow(square) * faces[side].error + (slip * faces[side].measure) ** 2
+            faces[face].measure, faces[face].error = measure * share, error * share * share

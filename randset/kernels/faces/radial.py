@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from randset.kernels.compiler import inlined, loop
 from randset.kernels.faces.feet import ANCHOR, CENTRE, Radial, dimension, drop_feet, span_faces
 from randset.kernels.faces.lattice import ALL_FACES, Sets, build_lattice, level_of, sides
-from randset.kernels.faces.recursion import abscissa, gather_moments, recurse
+from randset.kernels.faces.recursion import gather_moments, locate_feet, recurse
 from randset.kernels.status import DONE, FULL, UNCLEAR
 from randset.kernels.vectors import dot, mean
-from randset.kernels.wide import like, narrow, numbers, widen
+from randset.kernels.wide import like, muladd, narrow, numbers, widen
 from randset.tolerances import EPSILON, INTEGRAL_ERROR
 from randset.types import Floats
 
@@ -49,23 +49,25 @@ def _lay_out_rows(work: Radial, top: int, spread: float, anchored: bool) -> None
 
 @inlined
 def _is_accurate(
-    work: Radial, request: Request, d: int, at_centre: Any, slope: Any, radius: float, floor: float
+    work: Radial, request: Request, d: int, slope: Any, radius: float, floor: float
 ) -> bool:
     """Whether the present anchor gives the moments to within the error allowed."""
     lattice, top, p = work.lattice, request.degree + 1, dimension(work)
-    feet, centre = numbers(work.feet), numbers(work.vectors)[CENTRE]
+    centre = numbers(work.vectors)[CENTRE]
     at_vertices = at_feet = boundary = boundary_error = 0.0
-    for face in range(lattice.state[0].faces - 1, -1, -1):
-        at_feet = max(at_feet, abs(narrow(abscissa(work, feet[face], at_centre, slope, p))))
-        at_vertices = at_feet if face >= lattice.levels[d] else at_vertices
+    for level in range(d, -1, -1):
+        for face in level_of(lattice, level):
+            x = abs(narrow(numbers(work.abscissas)[face]))
+            at_feet = x if x > at_feet else at_feet
+        at_vertices = at_feet if level == d else at_vertices
     for facet in sides(lattice, 0):
         boundary += abs(work.faces[facet].measure)
-        boundary_error += work.faces[facet].error ** 2
+        boundary_error += work.faces[facet].error
 
     anchored, spread = work.rows[1] > 1, narrow(slope) * radius * radius
     length = radius + math.sqrt(narrow(dot(centre, centre, p)))
     lever = radius * radius if anchored else 1.0 / narrow(slope)
-    error = work.faces[0].error + math.sqrt(boundary_error) * lever / (2.0 * length)
+    error = math.sqrt(work.faces[0].error) + math.sqrt(boundary_error) * lever / (2.0 * length)
     error *= _SAFETY / _growth(at_vertices, 0.0, top)
     plain = swollen = _growth(at_feet, 0.0, top)
     if anchored:
@@ -110,13 +112,14 @@ def _integrate(work: Radial, sets: Sets, index: int, request: Request, floor: fl
         for c in range(p):
             vectors[ANCHOR, c] = vectors[CENTRE, c] * (anchored - 1.0)
         drop_feet(work, d, radius, request.epsilon)
+        locate_feet(work, at_centre, slope)
         _lay_out_rows(work, top, narrow(slope) * radius * radius, anchored == 1)
-        if d == 0 or _is_accurate(work, request, d, at_centre, slope, radius, floor * shrink**d):
+        if d == 0 or _is_accurate(work, request, d, slope, radius, floor * shrink**d):
             for level in range(d + 1):
                 count = len(level_of(lattice, level))
                 if count * work.rows[top + 1] > work.tables.shape[1]:
                     return FULL
-            recurse(work, d, at_centre, slope, top)
+            recurse(work, d, slope, top)
             gather_moments(work, slope, top)
             return DONE
     return UNCLEAR
@@ -154,11 +157,12 @@ def radial_integrals(
         for c in range(p + 1 if status == DONE else 0):
             out = scalars[k] if c == p else vectors[k, :, c]
             scale = unit ** (sets.dims[k] + (c < p))
+            scale *= 4.0 / (request.t_max - request.t_min) if request.derivative else 1.0
             older = old = like(moments, 0.0)
             for r in range(request.degree + 1):
                 if request.derivative:
-                    older, old = old, older + (2 * r + 1) * moments[c, r]
-                    out[r + 1] = narrow(old) * (4.0 * scale / (request.t_max - request.t_min))
+                    older, old = old, muladd(2.0 * r + 1.0, moments[c, r], older)
+                    out[r + 1] = narrow(old) * scale
                 else:
                     out[r] = narrow(moments[c, r]) * scale
     return stop, DONE

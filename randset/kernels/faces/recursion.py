@@ -22,14 +22,18 @@ from randset.kernels.faces.feet import (
 )
 from randset.kernels.faces.lattice import sides
 from randset.kernels.intrinsics import section
-from randset.kernels.vectors import add_multiple, assign, clear, dot, subtract
+from randset.kernels.vectors import assign, clear, dot, subtract
 from randset.kernels.wide import like, muladd, numbers
 
 
 @inlined
-def abscissa(work: Radial, point: Any, at_centre: Any, slope: Any, p: int) -> Any:
-    centre = numbers(work.vectors)[CENTRE]
-    return at_centre + slope * (2.0 * dot(centre, point, p) + dot(point, point, p))
+def locate_feet(work: Radial, at_centre: Any, slope: Any) -> None:
+    centre, feet = numbers(work.vectors)[CENTRE], numbers(work.feet)
+    for face in range(work.lattice.state[0].faces):
+        gain = like(feet, 0.0)
+        for c in range(dimension(work)):
+            gain = muladd(muladd(2.0, centre[c], feet[face, c]), feet[face, c], gain)
+        numbers(work.abscissas)[face] = muladd(slope, gain, at_centre)
 
 
 @inlined
@@ -48,10 +52,10 @@ def _at_vertex(work: Radial, table: Any, x: Any, w: Any, top: int) -> None:
 
 
 @inlined
-def _one_column(work: Radial, tables: Any, count: int, dim: int, top: int) -> None:
+def _one_column(work: Radial, tables: Any, xs: Any, dim: int, top: int) -> None:
     """Finish the tables of several faces. They advance together, since each is one long chain."""
     inverses, lanes = numbers(work.inverses), numbers(work.lanes)
-    xs, olders, olds = lanes[0], lanes[1], lanes[2]
+    count, olders, olds = len(xs), lanes[0], lanes[1]
     for face in range(count):
         olders[face] = olds[face] = 0.0
         column = section(tables, face * (top + 1), 1)
@@ -87,8 +91,8 @@ def _columns(work: Radial, table: Any, dim: int, x: Any, rho: Any, slope: Any, t
 
 
 @inlined
-def _combine(table: Any, lower: Any, below: int, facets: Any, distances: Any) -> None:
-    """The sum of the facets' tables, each times its distance. Two at a time halves the stores."""
+def _combine(table: Any, lower: Any, below: int, facets: Any, weights: Any) -> None:
+    """The sum of the facets' tables, each times its weight. Two at a time halves the stores."""
     size, count = len(table), len(facets)
     if not count:
         clear(table, size)
@@ -96,14 +100,14 @@ def _combine(table: Any, lower: Any, below: int, facets: Any, distances: Any) ->
         j = min(i + 1, count - 1)
         one = section(lower, (facets[i] - below) * size, size)
         other = section(lower, (facets[j] - below) * size, size)
-        near, far = distances[i], distances[j] * (j - i)
+        near, far = weights[i], weights[j] * (j - i)
         for entry in range(size):
             known = table[entry] if i else like(table, 0.0)
             table[entry] = muladd(near, one[entry], muladd(far, other[entry], known))
 
 
 @step
-def recurse(work: Radial, d: int, at_centre: Any, slope: Any, top: int) -> None:
+def recurse(work: Radial, d: int, slope: Any, top: int) -> None:
     """Fill the tables, leaving the set's in level 0 and its facets' in level 1."""
     lattice, size, anchored = work.lattice, work.rows[top + 1], work.rows[1] > 1
     tables, feet, distances = numbers(work.tables), numbers(work.feet), numbers(work.distances)
@@ -114,18 +118,22 @@ def recurse(work: Radial, d: int, at_centre: Any, slope: Any, top: int) -> None:
         first, below = np.int64(lattice.levels[level]), np.int64(lattice.levels[level + 1])
         own, lower = tables[level & 1], tables[1 - (level & 1)]
         for start in range(first, below, LANES):
-            count = min(LANES, below - start)
-            for lane in range(count):
-                face = start + lane
-                table, record = section(own, (face - first) * size, size), lattice.faces[face]
-                numbers(work.lanes)[0, lane] = x = abscissa(work, feet[face], at_centre, slope, p)
-                _combine(table, lower, below, sides(lattice, face), distances[record.first :])
-                if anchored and level == d:
-                    _at_vertex(work, table, x, dot(feet[face], feet[face], p), top)
-                elif anchored:
-                    _columns(work, table, d - level, x, dot(feet[face], feet[face], p), slope, top)
+            xs = section(numbers(work.abscissas), start, min(LANES, below - start))
+            block = section(own, (start - first) * size, len(xs) * size)
+            for lane in range(len(xs)):
+                face, table = np.uint32(start + lane), section(block, lane * size, size)
+                facets = sides(lattice, face)
+                weights = section(distances, lattice.faces[face].first, len(facets))
+                _combine(table, lower, below, facets, weights)
             if not anchored:
-                _one_column(work, own[(start - first) * size :], count, d - level, top)
+                _one_column(work, block, xs, d - level, top)
+                continue
+            for lane in range(len(xs)):
+                foot, table = feet[start + lane], section(block, lane * size, size)
+                if level == d:
+                    _at_vertex(work, table, xs[lane], dot(foot, foot, p), top)
+                else:
+                    _columns(work, table, d - level, xs[lane], dot(foot, foot, p), slope, top)
 
 
 @step
@@ -137,12 +145,13 @@ def gather_moments(work: Radial, slope: Any, top: int) -> None:
     centre, normal, tangent, mass = vectors[CENTRE], vectors[NORMAL], vectors[TANGENT], moments[p]
     for r in range(top):
         mass[r] = tables[0, rows[r]]
-    for c in range(p):
-        clear(moments[c], size)
-    for facet in sides(work.lattice, 0):
+    facets, normals = sides(work.lattice, 0), numbers(work.normals)
+    for facet in facets:
         rise(work, normal, 0, facet, p)
         for c in range(p):
-            add_multiple(moments[c], -normal[c], section(tables[1], (facet - 1) * size, size), size)
+            normals[c, facet - 1] = -normal[c]
+    for c in range(p):
+        _combine(section(moments[c], 0, size), tables[1], 1, facets, normals[c])
     assign(normal, centre, p)
     reject_face(work, normal, 0, p)
     subtract(tangent, centre, normal, p)
