@@ -99,7 +99,7 @@ class RatioPopulation(Population):
     def nodes(self, thetas: Floats) -> tuple[Table, Floats]:
         largest = self._largest(thetas)
         # Gauss–Legendre in log W between trimming levels, and one node for the rows below them.
-        edges = [*(np.log(np.minimum(trim / largest, 1)) for trim in self.trims), 0.0]
+        edges: list[Any] = [*(np.log(np.minimum(trim / largest, 1)) for trim in self.trims), 0.0]
         values, masses = [np.zeros_like(largest)], [np.exp(self.shape * edges[0])]
         for (low, high), (points, weights) in zip(pairwise(edges), self.rules, strict=True):
             logs = low + (high - low) * (points + 1) / 2

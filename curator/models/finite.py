@@ -41,7 +41,8 @@ class FiniteSample(ModelBase):
     @cached_property
     def space(self) -> rs.Polytope:  # type: ignore[override]
         """Θ."""
-        return rs.box(self.frame.lower, self.frame.upper)
+        space: rs.Polytope = rs.box(self.frame.lower, self.frame.upper)
+        return space
 
     @property
     def method(self) -> str:

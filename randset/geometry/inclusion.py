@@ -45,14 +45,23 @@ def inside_pairs(summands: Sequence[Batch], tests: Batch, count: int) -> Bools:
     depths = planes[:, p] - planes[:, :p] @ centres.sum(axis=0)
     order = np.argsort(depths)
     normals, limits = planes[order, :p].T.copy(), planes[order, p] + planes[order, p + 1]
-    rows: tuple[Floats, Floats, Floats, Ints]
-    rows = normals, limits, depths[order], owners(ends)[order]
+    depths, owner = depths[order], owners(ends)[order]
     inside = np.empty((count, len(tests)), np.bool_)
 
     def check(start: int, stop: int) -> None:
-        sets: tuple[Floats, Ints, Ints] = vertices, starts[start:], stops[start:]
-        scratch = np.empty((2, support.BLOCK))
-        support.inside_all_pairs(*sets, centres, *rows, inside[start:stop], scratch, axes_of(tests))
+        support.inside_all_pairs(
+            vertices,
+            starts[start:],
+            stops[start:],
+            centres,
+            normals,
+            limits,
+            depths,
+            owner,
+            inside[start:stop],
+            np.empty((2, support.BLOCK)),
+            axes_of(tests),
+        )
 
     in_chunks(check, count, sum(each.mean_count for each in summands) * (10 + len(planes) / 4))
     return inside

@@ -31,6 +31,13 @@ def _from_bits(context: Any, word: Any) -> Any:
     return _reinterpret(types.int64, types.float64)
 
 
+def _unsigned(context: Any, index: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.and_(arguments[0], arguments[0].type(2**63 - 1))
+
+    return types.int64(types.int64), build
+
+
 def _section(context: Any, array: Any, start: Any, count: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         part = context.make_array(array)(context, builder, arguments[0])
@@ -46,5 +53,7 @@ section = intrinsic(_section)
 bits = intrinsic(_bits)
 """A float's bits, which order as the floats do unless those are negative."""
 from_bits = intrinsic(_from_bits)
+unsigned = intrinsic(_unsigned)
+"""An index known not to be negative, which spares the code Python's wrap-around."""
 popcount = intrinsic(_popcount)
 fma = intrinsic(_fma)

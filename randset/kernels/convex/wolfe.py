@@ -140,7 +140,7 @@ def shortest(
     Starts from the corral's first pair. Stops early, with an upper bound, once the distance is
     known to be at most `enough` or more than `beyond`.
     """
-    gap, count = work.gap, np.int64(1)
+    gap, count = work.gap, 1
     work.weights[0] = 1.0
     subtract(work.first, a[work.left[0]], b[work.right[0]], p)
     square = 0.0

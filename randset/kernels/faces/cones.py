@@ -22,7 +22,7 @@ from randset.kernels.faces.lattice import (
     links_of,
     sides,
 )
-from randset.kernels.intrinsics import fma, section
+from randset.kernels.intrinsics import fma, section, unsigned
 from randset.kernels.status import DONE
 from randset.kernels.vectors import (
     add_multiple,
@@ -95,7 +95,7 @@ def _measure_cones(work: Cones, face: int, dim: int, p: int) -> None:
             total += weight
             add_multiple(centroid, weight, work.centroids[side], p)
             if weight > largest:
-                largest, base = weight, np.int64(side)
+                largest, base = weight, side
                 assign(work.matrices[face, dim - 1], rise, p)
         work.shares[link] = total
     for row in range(dim - 1):
@@ -211,7 +211,7 @@ def covariances(work: Cones, sets: Sets, start: int, stop: int, out: Floats) -> 
 @inlined
 def _descend(work: Cones, share: float) -> None:
     """Write the corners of the simplex in which the running share of the set passes `share`."""
-    faces, face, count = work.lattice.faces, np.uint32(0), 0
+    faces, face, count = work.lattice.faces, unsigned(0), 0
     while faces[face].links:
         record, link = faces[face], 0
         shares, span = section(work.shares, record.first, record.links), np.int64(record.links)

@@ -19,6 +19,7 @@ from randset.kernels.faces.lattice import (
     links_of,
     sides,
 )
+from randset.kernels.intrinsics import unsigned
 from randset.kernels.vectors import (
     add_multiple,
     assign,
@@ -152,7 +153,7 @@ def drop_feet(work: Radial, d: int, radius: float, epsilon: float) -> None:
     for level in range(d - 1, -1, -1):
         share = 1.0 / (d - level)
         for face in level_of(lattice, level):
-            base, foot, record = np.uint32(faces[face].base), feet[face], lattice.faces[face]
+            base, foot, record = unsigned(faces[face].base), feet[face], lattice.faces[face]
             subtract(foot, anchor, feet[base], p)
             along = dot(foot, rises[face], p)
             for c in range(p):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from randset.kernels.compiler import inlined, step, view
-from randset.kernels.intrinsics import section
+from randset.kernels.intrinsics import section, unsigned
 from randset.kernels.status import DONE, FULL, UNCLEAR
 from randset.kernels.vectors import assign, scramble
 from randset.types import Floats, Ints
@@ -87,23 +87,23 @@ def sides(lattice: Lattice, face: int) -> Any:
 
 @inlined
 def level_of(lattice: Lattice, level: int) -> range:
-    return range(np.int64(lattice.levels[level]), np.int64(lattice.levels[level + 1]))
+    return range(unsigned(lattice.levels[level]), unsigned(lattice.levels[level + 1]))
 
 
 @inlined
 def links_of(face: Any) -> range:
-    return range(np.int64(face.first), np.int64(face.first) + face.links)
+    return range(unsigned(face.first), unsigned(face.first + face.links))
 
 
 @inlined
 def _add(lattice: Lattice, parent: int, key: int, source: Any, dropped: int) -> int:
     """Store a face whose vertices are `source` without the one at place `dropped`."""
     state = lattice.state[0]
-    face, count, apex = lattice.faces[state.faces], 0, len(lattice.vertices)
+    face, count, apex = lattice.faces[unsigned(state.faces)], 0, len(lattice.vertices)
     for i in range(len(source)):
-        lattice.pool[state.pool + count] = source[i]
+        lattice.pool[unsigned(state.pool + count)] = source[i]
         count += i != dropped
-        apex = apex if i == dropped else min(apex, np.int64(source[i]))
+        apex = apex if i == dropped else min(apex, unsigned(source[i]))
     face.key, face.start, face.count, face.parent, face.apex = key, state.pool, count, parent, apex
     face.first, face.links, face.tally, face.needed = 0, 0, 0, False
     state.pool += count
@@ -114,12 +114,12 @@ def _add(lattice: Lattice, parent: int, key: int, source: Any, dropped: int) -> 
 @inlined
 def _link(lattice: Lattice, parent: int, key: int, source: Any, dropped: int) -> None:
     state, table = lattice.state[0], lattice.table
-    slot = key & (len(table) - 1)
+    slot = unsigned(key & (len(table) - 1))
     while table[slot] >> 32 == state.epoch and lattice.faces[table[slot] & 0xFFFFFFFF].key != key:
-        slot = (slot + 1) & (len(table) - 1)
+        slot = unsigned((slot + 1) & (len(table) - 1))
     if table[slot] >> 32 != state.epoch:
         table[slot] = state.epoch << 32 | _add(lattice, parent, key, source, dropped)
-    lattice.links[state.links] = table[slot] & 0xFFFFFFFF
+    lattice.links[unsigned(state.links)] = table[slot] & 0xFFFFFFFF
     state.links += 1
 
 
@@ -266,7 +266,7 @@ def build_lattice(lattice: Lattice, sets: Sets, index: int, extent: int) -> int:
         for size in sizes:
             if size:
                 own = members[at : at + size]
-                lattice.links[state.links] = _add(lattice, 0, _key(lattice, own), own, -1)
+                lattice.links[unsigned(state.links)] = _add(lattice, 0, _key(lattice, own), own, -1)
                 state.links += 1
                 at += size
         faces[0].links = state.links

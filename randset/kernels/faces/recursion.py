@@ -7,8 +7,6 @@ The manual's page on numerical methods states the recursion.
 
 from typing import Any
 
-import numpy as np
-
 from randset.kernels.compiler import inlined, step
 from randset.kernels.faces.feet import (
     CENTRE,
@@ -20,8 +18,8 @@ from randset.kernels.faces.feet import (
     reject_face,
     rise,
 )
-from randset.kernels.faces.lattice import sides
-from randset.kernels.intrinsics import section
+from randset.kernels.faces.lattice import level_of, sides
+from randset.kernels.intrinsics import section, unsigned
 from randset.kernels.vectors import assign, clear, dot, subtract
 from randset.kernels.wide import like, muladd, numbers
 
@@ -115,13 +113,13 @@ def recurse(work: Radial, d: int, slope: Any, top: int) -> None:
     for r in range(top + 3 if anchored else 0):
         clear(numbers(work.slopes)[0, r], work.rows[1] + 1)
     for level in range(d, -1, -1):
-        first, below = np.int64(lattice.levels[level]), np.int64(lattice.levels[level + 1])
+        first, below = level_of(lattice, level).start, level_of(lattice, level).stop
         own, lower = tables[level & 1], tables[1 - (level & 1)]
         for start in range(first, below, LANES):
             xs = section(numbers(work.abscissas), start, min(LANES, below - start))
             block = section(own, (start - first) * size, len(xs) * size)
             for lane in range(len(xs)):
-                face, table = np.uint32(start + lane), section(block, lane * size, size)
+                face, table = unsigned(start + lane), section(block, lane * size, size)
                 facets = sides(lattice, face)
                 weights = section(distances, lattice.faces[face].first, len(facets))
                 _combine(table, lower, below, facets, weights)

@@ -13,7 +13,7 @@ from randset.kernels.hulls.frame import complete_basis, fit_frame
 from randset.kernels.hulls.linking import drop_inner_corners
 from randset.kernels.hulls.quickhull import quickhull
 from randset.kernels.hulls.workspace import REMOVED, Workspace, items
-from randset.kernels.intrinsics import fma
+from randset.kernels.intrinsics import fma, unsigned
 from randset.kernels.status import BAD_COORDINATE, DONE, FULL, UNCLEAR
 from randset.kernels.vectors import (
     add_multiple,
@@ -123,18 +123,20 @@ def _count(work: Workspace, n: int, d: int, summary: Ints) -> int:
     """List the true vertices in the input's order, and count what is to be written."""
     state, points = work.state[0], work.points
     for point in range(n):
-        points[point].degree = 0
+        work.degrees[point] = 0
     for facet in range(state.slots):
         if work.facets[facet].side != REMOVED:
             for corner in items(work, work.corners[facet]):
-                points[corner].degree += 1
+                work.degrees[corner] += 1
     if state.merged and drop_inner_corners(work, n, d) == FULL:
         return FULL
     vertices = members = 0
     for point in range(n):
-        points[point].rank, work.orphans[vertices] = vertices, point
-        vertices += points[point].degree > 0
-        members += points[point].degree
+        work.orphans[unsigned(vertices)] = point
+        vertices += work.degrees[point] > 0
+    for rank in range(vertices):
+        points[work.orphans[rank]].rank = rank
+        members += work.degrees[work.orphans[rank]]
     summary[VERTICES], summary[PLANES] = vertices, state.slots - state.free
     summary[MEMBERS] = members
     return DONE
@@ -158,7 +160,7 @@ def _write(
         corners, plane, first = items(work, work.corners[facet]), out.planes[row], member
         for corner in corners:
             out.members[member] = points[corner].rank
-            member += points[corner].degree > 0
+            member += work.degrees[corner] > 0
         out.sizes[row] = member - first
         for c in range(p):
             total = 0.0

@@ -9,24 +9,35 @@ import math
 from randset.kernels.compiler import inlined, step
 from randset.kernels.hulls.workspace import Workspace
 from randset.kernels.intrinsics import bits, fma, section
-from randset.kernels.vectors import add_multiple, assign, clear, extend_basis, width
+from randset.kernels.vectors import clear, extend_basis, width
 from randset.kernels.wide import numbers
 from randset.types import Floats
 
 
 @inlined
-def _longest(residuals: Floats, n: int, p: int) -> tuple[int, float]:
-    squares, largest = residuals[p], 0
+def _longest(squares: Floats, n: int) -> tuple[int, float]:
+    """Unlike a maximum of floats, that of their bits vectorises."""
+    largest, best = 0, n
     for i in range(n):
-        square = 0.0
-        for c in range(p):
-            square = fma(residuals[c, i], residuals[c, i], square)
-        squares[i] = square
-        largest = max(largest, bits(square))  # Unlike that of floats, this maximum vectorises.
-    best = n
+        largest = max(largest, bits(squares[i]))
     for i in range(n):
         best = min(best, i if bits(squares[i]) == largest else n)
     return best, math.sqrt(squares[best])
+
+
+@inlined
+def _offset(work: Workspace, points: Floats, origin: int, shrink: float, keep: bool) -> None:
+    """The squared distances from one point, and with `keep` the differences."""
+    n, p, residuals = len(points), width(work.axes, points.shape[1]), work.residuals
+    start, flattened = points[origin], section(points[0], 0, n * p)
+    for i in range(n):
+        square = 0.0
+        for c in range(p):
+            difference = (flattened[i * p + c] - start[c]) * shrink
+            square = fma(difference, difference, square)
+            if keep:
+                residuals[c, i] = difference
+        residuals[p, i] = square
 
 
 @step
@@ -37,35 +48,29 @@ def fit_frame(work: Workspace, points: Floats, size: float, flat: float) -> int:
     """
     n, residuals, basis = len(points), work.residuals, work.basis
     coordinates, p = numbers(work.coordinates), width(work.axes, points.shape[1])
-    work.pivots[0] = origin = 0
     if size <= flat:
         return 0
-    start, flattened = basis[p], section(points[0], 0, n * p)
-    for _ in range(2):  # The point furthest from any other is a vertex.
-        work.pivots[0] = origin
-        assign(start, points[origin], p)
-        for i in range(n):
-            for c in range(p):
-                residuals[c, i] = (flattened[i * p + c] - start[c]) * (1.0 / size)
-        origin, height = _longest(residuals, n, p)
-    pivot, dim, alongs = origin, 0, residuals[p + 1 :]
+    squares, alongs, dim = residuals[p], residuals[p + 1 :], 0
+    _offset(work, points, 0, 1.0 / size, False)
+    work.pivots[0], _ = _longest(squares, n)  # The point furthest from any other is a vertex.
+    _offset(work, points, work.pivots[0], 1.0 / size, True)
+    pivot, height = _longest(squares, n)
     while height * size > flat:
         direction, along = basis[dim], alongs[dim]
         for c in range(p):
             direction[c] = residuals[c, pivot]
         extend_basis(basis, dim, p)
         for i in range(n):
-            total = 0.0
+            total = square = 0.0
             for c in range(p):
                 total = fma(direction[c], residuals[c, i], total)
-            along[i] = total
+            for c in range(p):
+                residuals[c, i] = rest = fma(-total, direction[c], residuals[c, i])
+                square = fma(rest, rest, square)
+            along[i], squares[i] = total, square
         work.heights[dim], work.pivots[dim + 1] = height, pivot
         dim += 1
-        if dim == p:
-            break
-        for c in range(p):
-            add_multiple(residuals[c], -direction[c], along, n)
-        pivot, height = _longest(residuals, n, p)
+        pivot, height = _longest(squares, n) if dim < p else (0, 0.0)
 
     for c in range(width(work.axes, dim)):
         if c >= dim:  # Unrolled loops read these.

@@ -2,11 +2,9 @@
 
 from randset.kernels.compiler import inlined, step
 from randset.kernels.hulls.workspace import REMOVED, Workspace, append, fresh_mark, items
-from randset.kernels.intrinsics import popcount, section
+from randset.kernels.intrinsics import popcount, section, unsigned
 from randset.kernels.status import DONE, FULL, UNCLEAR
 from randset.kernels.vectors import clear
-
-_POSITIVE = 2**31 - 1
 
 
 @inlined
@@ -32,9 +30,9 @@ def _link_simplices(work: Workspace, cone: int, d: int) -> int:
             total += work.points[corner].key
         for corner in base:
             key = total - work.points[corner].key
-            slot = key & (size - 1) & _POSITIVE
+            slot = unsigned(key & (size - 1))
             while ridges[slot].uses and ridges[slot].key != key:
-                slot = (slot + 1) & (size - 1) & _POSITIVE
+                slot = unsigned((slot + 1) & (size - 1))
             ridge = ridges[slot]
             ridge.uses += 1
             if ridge.uses == 1:
@@ -123,7 +121,7 @@ def drop_inner_corners(work: Workspace, n: int, d: int) -> int:
     state, points, pool = work.state[0], work.points, work.pool
     end = state.pool
     for point in range(n):
-        end += points[point].degree
+        end += work.degrees[point]
         points[point].facets = end
     if end + n > len(pool):
         return FULL
@@ -135,9 +133,9 @@ def drop_inner_corners(work: Workspace, n: int, d: int) -> int:
 
     rivals = pool[end:]
     for point in range(n):
-        degree = points[point].degree
+        degree = work.degrees[point]
         if degree < d:
-            points[point].degree = 0
+            work.degrees[point] = 0
         elif d > 3:
             around = pool[points[point].facets :][:degree]
             count = 0
@@ -156,5 +154,5 @@ def drop_inner_corners(work: Workspace, n: int, d: int) -> int:
                     kept += points[rivals[i]].mark == mark
                 count = kept
             if count > 1:
-                points[point].degree = 0
+                work.degrees[point] = 0
     return DONE

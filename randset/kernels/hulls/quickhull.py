@@ -27,7 +27,7 @@ from randset.kernels.hulls.workspace import (
     pop_pending,
     push_pending,
 )
-from randset.kernels.intrinsics import fma, section
+from randset.kernels.intrinsics import fma, section, unsigned
 from randset.kernels.status import DONE, FULL, TOO_LARGE, UNCLEAR
 from randset.kernels.vectors import (
     SEPARATIONS,
@@ -80,7 +80,7 @@ def _rank(work: Workspace, orphans: int, cone: int, d: int) -> None:
 def _adopt(work: Workspace, orphans: int, cone: int, d: int) -> int:
     """List each orphan under a facet of the cone that it is outside, if there is one."""
     _rank(work, orphans, cone if orphans else 0, d)
-    state, kept, blur = work.state[0], np.uint32(0), work.state[0].blur
+    state, kept, blur = work.state[0], unsigned(0), work.state[0].blur
     reaches, owners = work.residuals[width(work.axes, MAX_DIMENSION)], work.owners
     for i in range(orphans):
         reach = reaches[i]
@@ -88,9 +88,9 @@ def _adopt(work: Workspace, orphans: int, cone: int, d: int) -> int:
         work.orphans[kept], owners[kept], reaches[kept] = work.orphans[i], owners[i], reach
         inside = 0.0 if outside else reach
         blur = inside if inside > blur else blur
-        kept = np.uint32(kept + outside)
+        kept = unsigned(kept + outside)
     state.blur = blur
-    for i in range(np.int64(kept)):
+    for i in range(kept):
         record, point = work.facets[owners[i]], work.orphans[i]
         work.following[point], record.outside = record.outside, point
         record.furthest = np.int32(point) if reaches[i] > record.reach else record.furthest
@@ -106,11 +106,10 @@ def _start_simplex(work: Workspace, n: int, d: int) -> int:
     state, planes, coordinates = work.state[0], numbers(work.planes), numbers(work.coordinates)
     state.slots = state.free = state.pool = state.pending = state.round = state.work = 0
     state.blur, state.merged = 0.0, False
-    pivots, mark = work.pivots, fresh_mark(work)
+    pivots = work.pivots
     for facet in range(d + 1):
         work.cone[facet] = new_facet(work, d + 1, d)
         work.points[pivots[facet]].key = scramble(pivots[facet])
-        work.points[pivots[facet]].mark = mark
         for other in range(d + 1):
             if other != facet:
                 append(work, work.corners[facet], pivots[other])
@@ -128,11 +127,13 @@ def _start_simplex(work: Workspace, n: int, d: int) -> int:
         rescale(planes[corner], -(d + 1.0), d)
         add_multiple(planes[0], -1.0, planes[corner], d)
 
-    orphans = 0
+    # The simplex's own corners give their places to a spare point at its middle.
+    clear(coordinates[n], width(work.axes, d))
     for point in range(n):
-        work.orphans[orphans] = point
-        orphans += work.points[point].mark != mark
-    return _adopt(work, orphans, d + 1, d)
+        work.orphans[point] = point
+    for corner in range(d + 1):
+        work.orphans[pivots[corner]] = n
+    return _adopt(work, n, d + 1, d)
 
 
 @inlined
@@ -152,14 +153,14 @@ def _classify(work: Workspace, facet: int, apex: int, d: int) -> int:
 @inlined
 def _raise_facet(work: Workspace, visible: int, hidden: int, apex: int, mark: int, d: int) -> int:
     """The facet through the apex and the ridge of two facets. The first's corners are marked."""
-    room = np.int64(min(work.corners[visible].count, work.corners[hidden].count)) + 1
+    room = min(work.corners[visible].count, work.corners[hidden].count) + 1
     facet = new_facet(work, room, d)
     if facet < 0:
         return facet
-    own, count = section(work.pool, work.corners[facet].start, room), np.uint32(0)
+    own, count = section(work.pool, work.corners[facet].start, room), unsigned(0)
     for corner in items(work, work.corners[hidden]):
         own[count] = corner
-        count += np.uint32(work.points[corner].mark == mark)
+        count = unsigned(count + (work.points[corner].mark == mark))
     own[count] = apex
     work.corners[facet].count = count + 1
 
@@ -256,7 +257,7 @@ def _add_furthest(work: Workspace, seed: int, d: int) -> int:
     for facet in section(work.visible, 0, visible):
         point = facets[facet].outside
         while point >= 0:
-            work.orphans[np.uint32(orphans)] = point
+            work.orphans[unsigned(orphans)] = point
             orphans += point != apex
             point = work.following[point]
         facets[facet].side, facets[facet].furthest = REMOVED, -1

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from randset.kernels.compiler import inlined, step, view
-from randset.kernels.intrinsics import section
+from randset.kernels.intrinsics import section, unsigned
 from randset.kernels.vectors import fixed_axes
 from randset.tolerances import MAX_DIMENSION
 from randset.types import Axes
@@ -20,9 +20,7 @@ _SPAN = np.dtype([(name, _U4) for name in ("start", "count", "room")], align=Tru
 _FACET = np.dtype(
     [("reach", _F8), *((name, _I4) for name in ("furthest", "outside", "seen", "side"))], align=True
 )
-_POINT = np.dtype(
-    [("key", _I8), ("mark", _I8), ("facets", _I4), ("rank", _I4), ("degree", _I4)], align=True
-)
+_POINT = np.dtype([("key", _I8), ("mark", _I8), ("facets", _I4), ("rank", _I4)], align=True)
 _PENDING = np.dtype([("reach", _F8), ("facet", _I4), ("point", _I4)], align=True)
 _RIDGE = np.dtype([("key", _I8), ("facet", _U4), ("uses", _I4)], align=True)
 _STATE = np.dtype(
@@ -52,6 +50,7 @@ class Workspace(NamedTuple):
     neighbours: Any
     orphans: Any  # points whose facet has gone, and in the end the vertices
     owners: Any
+    degrees: Any  # how many facets each point is a corner of
     following: Any  # the next point outside the same facet
     pole: Any
     pool: Any
@@ -75,7 +74,7 @@ def allocate(p: int, points: int, facets: int, precision: DTypeLike) -> Workspac
         heights=np.empty(p),
         pivots=np.empty(p + 1, _I8),
         residuals=np.empty((2 * (len(axes) or MAX_DIMENSION) + 1, points + 8)),
-        coordinates=np.empty((points, p), precision),
+        coordinates=np.empty((points + 1, p), precision),
         points=np.zeros(points, _POINT),
         facets=np.empty(facets, _FACET),
         planes=np.empty((facets, p), precision),
@@ -85,6 +84,7 @@ def allocate(p: int, points: int, facets: int, precision: DTypeLike) -> Workspac
         orphans=np.empty(points, _U4),
         owners=np.empty(points, _U4),
         following=np.empty(points, _I4),
+        degrees=np.empty(points, _I4),
         pole=np.zeros(MAX_DIMENSION),
         pool=np.empty(facets * 4 * (p + 1), _U4),
         free=np.empty(facets, _U4),
@@ -110,7 +110,7 @@ def reserve(work: Workspace, span: Any, room: int) -> bool:
 
 @step
 def _move(pool: Any, state: Any, span: Any, room: int) -> bool:
-    room = max(room, 2 * np.int64(span.room))
+    room = max(room, 2 * span.room)
     if state.pool + room > len(pool):
         return False
     for i in range(np.int64(span.count)):
@@ -142,9 +142,9 @@ def new_facet(work: Workspace, corners: int, neighbours: int) -> int:
     state = work.state[0]
     if state.free:
         state.free -= 1
-        facet = np.int64(work.free[state.free])
+        facet = unsigned(work.free[unsigned(state.free)])
     else:
-        facet = state.slots
+        facet = unsigned(state.slots)
         if facet == len(work.facets):
             return -1
         state.slots += 1
