@@ -6,7 +6,7 @@ from randset.geometry.batch import Batch
 from randset.geometry.extents import axes_of, balls, slacks
 from randset.geometry.ragged import check_size, window
 from randset.geometry.threads import in_chunks
-from randset.kernels.convex import proximity
+from randset.kernels.convex import meeting, proximity
 from randset.kernels.convex.wolfe import Corral, allocate_corral
 from randset.types import Bools, Floats, Ints
 
@@ -73,22 +73,17 @@ def nearly_meet(left: Batch, right: Batch, count: int) -> Bools:
 
 
 def nearly_meeting_pairs(batch: Batch, tests: Batch) -> Bools:
+    if len(batch) < len(tests):  # The kernel takes many sets at once, and one test.
+        return nearly_meeting_pairs(tests, batch).T
     check_size(len(batch) * len(tests))
-    meets = np.empty((len(batch), len(tests)), np.bool_)
-    own_balls, test_balls = balls(batch), balls(tests).T.copy()
+    meets = np.empty((len(tests), len(batch)), np.bool_)
+    own_balls, side = balls(batch), meeting.Side(tests.vertices, tests.offsets, balls(tests))
+    most = int(max(batch.counts.max(initial=0), tests.counts.max(initial=0)))
 
     def solve(start: int, stop: int) -> None:
-        proximity.meet_all_pairs(
-            allocate_corral(batch.p),
-            batch.vertices,
-            batch.offsets[start:],
-            own_balls[start:],
-            tests.vertices,
-            tests.offsets,
-            test_balls,
-            meets[start:stop],
-            axes_of(batch),
-        )
+        work = meeting.allocate_lanes(batch.p, stop - start, most)
+        sets = meeting.Side(batch.vertices, batch.offsets[start:], own_balls[start:stop])
+        meeting.meet_all_pairs(work, sets, side, meets, start, axes_of(batch))
 
-    in_chunks(solve, len(batch), _cost(batch) * len(tests) / 2)
-    return meets
+    in_chunks(solve, len(batch), _cost(batch) * len(tests) / 50)
+    return meets.T

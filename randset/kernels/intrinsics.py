@@ -38,6 +38,11 @@ def _unsigned(context: Any, index: Any) -> Any:
     return types.int64(types.int64), build
 
 
+def _select(context: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    kind = context.unify_types(types.unliteral(chosen), types.unliteral(otherwise))
+    return kind(types.boolean, kind, kind), lambda _, builder, __, given: builder.select(*given)
+
+
 def _section(context: Any, array: Any, start: Any, count: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         part = context.make_array(array)(context, builder, arguments[0])
@@ -55,5 +60,7 @@ bits = intrinsic(_bits)
 from_bits = intrinsic(_from_bits)
 unsigned = intrinsic(_unsigned)
 """An index known not to be negative, which spares the code Python's wrap-around."""
+select = intrinsic(_select)
+"""``chosen if condition else otherwise``, with no branch to stop a loop from vectorising."""
 popcount = intrinsic(_popcount)
 fma = intrinsic(_fma)

@@ -3,9 +3,9 @@
 import math
 
 from randset.kernels.compiler import inlined, loop, step
-from randset.kernels.convex.wolfe import Corral, extreme, shortest, start_near
-from randset.kernels.vectors import assign, dot, run, subtract
-from randset.types import Axes, Bools, Floats, Ints
+from randset.kernels.convex.wolfe import Corral, shortest, start_near
+from randset.kernels.vectors import assign, run
+from randset.types import Axes, Floats, Ints
 
 
 @step
@@ -118,42 +118,3 @@ def set_distances(
         out[k] = math.inf
         if a0 < a1 and b0 < b1:
             out[k], _ = distance_between(work, left[a0:a1], right[b0:b1], enough, beyond, axes)
-
-
-@loop
-def meet_all_pairs(
-    work: Corral,
-    sets: Floats,
-    offsets: Ints,
-    balls: Floats,
-    tests: Floats,
-    test_offsets: Ints,
-    test_balls: Floats,
-    out: Bools,
-    axes: Axes,
-) -> None:
-    """A ball is a centre, an inner radius, an outer radius and a slack. Tests' are in columns."""
-    p = len(axes)
-    for k in range(len(out)):
-        own, ball = sets[offsets[k] : offsets[k + 1]], balls[k]
-        for j in range(out.shape[1]):
-            square = 0.0
-            for c in range(p):
-                square += (ball[c] - test_balls[c, j]) ** 2
-            apart, slack = math.sqrt(square), ball[p + 2] + test_balls[p + 2, j]
-            if apart <= ball[p] + test_balls[p, j]:
-                out[k, j] = True
-            elif not apart <= ball[p + 1] + test_balls[p + 1, j] + slack:
-                out[k, j] = False
-            else:
-                test = tests[test_offsets[j] : test_offsets[j + 1]]
-                # The vertices that face each other often show a gap, and are a good start if not.
-                for c in range(p):
-                    work.gap[c] = ball[c] - test_balls[c, j]
-                work.left[0], _ = extreme(own, 0, work.gap, -1.0, p)
-                work.right[0], _ = extreme(test, 0, work.gap, 1.0, p)
-                subtract(work.first, own[work.left[0]], test[work.right[0]], p)
-                out[k, j] = (
-                    dot(work.first, work.gap, p) <= slack * apart
-                    and shortest(work, own, test, slack, slack, p)[0] <= slack
-                )

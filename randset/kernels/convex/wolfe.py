@@ -104,7 +104,7 @@ def _settle(work: Corral, a: Floats, b: Floats, count: int, p: int) -> int:
 
 
 @inlined
-def extreme(
+def _extreme(
     points: Floats, origin: int, direction: Floats, sign: float, p: int
 ) -> tuple[int, float]:
     """The point furthest along `sign * direction`, and how much further it is than `origin`."""
@@ -156,8 +156,8 @@ def shortest(
             break
         if square < 0.01 * span:
             _project_out(gap, work.targets, work.basis, count - 1, p)
-        i, left_gain = extreme(a, work.left[0], gap, -1.0, p)
-        j, right_gain = extreme(b, work.right[0], gap, 1.0, p)
+        i, left_gain = _extreme(a, work.left[0], gap, -1.0, p)
+        j, right_gain = _extreme(b, work.right[0], gap, 1.0, p)
         gain, distance, stride = left_gain + right_gain, math.sqrt(square), 0.0
         for c in range(p):
             stride += abs(a[i, c] - a[work.left[0], c]) + abs(b[j, c] - b[work.right[0], c])

@@ -27,7 +27,7 @@ from randset.kernels.hulls.workspace import (
     pop_pending,
     push_pending,
 )
-from randset.kernels.intrinsics import fma, section, unsigned
+from randset.kernels.intrinsics import fma, section, select, unsigned
 from randset.kernels.status import DONE, FULL, TOO_LARGE, UNCLEAR
 from randset.kernels.vectors import (
     SEPARATIONS,
@@ -71,9 +71,9 @@ def _rank(work: Workspace, orphans: int, cone: int, d: int) -> None:
             excess = -1.0
             for c in range(columns):
                 excess = fma(pole[c], table[c, i], excess)
-            reach, owner = reaches[i], owners[i]
-            owners[i] = owner ^ ((owner ^ facet) * (excess > reach))  # An `if` would branch.
-            reaches[i] = excess if excess > reach else reach
+            further = excess > reaches[i]
+            owners[i] = select(further, facet, owners[i])
+            reaches[i] = select(further, excess, reaches[i])
 
 
 @inlined
