@@ -57,7 +57,16 @@ def _part(function: Function, **options: Any) -> Function:
     return cast(Function, dispatcher)
 
 
+class Fixed(numba.types.IntegerLiteral):  # type: ignore[misc]
+    """A length that every part it is passed to should be compiled for."""
+
+
+numba.extending.register_model(Fixed)(numba.extending.models.IntegerModel)
+
+
 def _plain(kind: Any) -> Any:
+    if isinstance(kind, Fixed):
+        return kind
     return numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind)
 
 

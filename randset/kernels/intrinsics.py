@@ -6,6 +6,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from randset.kernels.compiler import Fixed
+
 
 def _popcount(context: Any, word: Any) -> Any:
     return types.int64(word), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
@@ -43,6 +45,13 @@ def _select(context: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     return kind(types.boolean, kind, kind), lambda _, builder, __, given: builder.select(*given)
 
 
+def _width(context: Any, axes: Any, otherwise: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return arguments[1].type(len(axes)) if len(axes) else arguments[1]
+
+    return (Fixed(len(axes)) if len(axes) else types.int64)(axes, types.int64), build
+
+
 def _section(context: Any, array: Any, start: Any, count: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         part = context.make_array(array)(context, builder, arguments[0])
@@ -62,5 +71,7 @@ unsigned = intrinsic(_unsigned)
 """An index known not to be negative, which spares the code Python's wrap-around."""
 select = intrinsic(_select)
 """``chosen if condition else otherwise``, with no branch to stop a loop from vectorising."""
+width = intrinsic(_width)
+"""``width(axes, otherwise)`` is the constant ``len(axes)``, unless that is 0."""
 popcount = intrinsic(_popcount)
 fma = intrinsic(_fma)

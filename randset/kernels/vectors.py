@@ -19,11 +19,6 @@ def fixed_axes(p: int, precision: DTypeLike = np.float64) -> Axes:
 
 
 @inlined
-def width(axes: Axes, otherwise: int) -> int:
-    return len(axes) if len(axes) else otherwise
-
-
-@inlined
 def run(offsets: Ints, index: int) -> tuple[int, int]:
     """The rows of set `index`. A batch of one set stands for that set at every index."""
     index = index if len(offsets) > 2 else 0

@@ -14,7 +14,7 @@ import numpy as np
 from randset.kernels.compiler import inlined, loop, step
 from randset.kernels.convex.proximity import distance_between
 from randset.kernels.convex.wolfe import Corral, allocate_corral
-from randset.kernels.intrinsics import bits, fma, from_bits, section, select, unsigned
+from randset.kernels.intrinsics import bits, fma, from_bits, section, select, unsigned, width
 from randset.types import Axes, Bools, Floats, Ints
 
 LANES = 32
@@ -71,9 +71,11 @@ def _tableau(row: int, p: int) -> int:
 
 
 @inlined
-def _load(work: Lanes, lane: int, sets: Side, k: int, other: Floats, count: int, axes: Axes) -> None:
+def _load(
+    work: Lanes, lane: int, sets: Side, k: int, other: Floats, count: int, axes: Axes
+) -> None:
     """Start from a basis of points of the inner ball, one on each axis."""
-    p, ball, record = len(axes), sets.balls[k], work.lanes[lane]
+    p, ball, record = width(axes, 0), sets.balls[k], work.lanes[lane]
     record.set, record.state, record.steps, record.replaced = k, _OPEN, 0, 0
     first, last = sets.offsets[k], sets.offsets[k + 1] - 1
     for i in range(count):
@@ -97,7 +99,7 @@ def _load(work: Lanes, lane: int, sets: Side, k: int, other: Floats, count: int,
 @inlined
 def _price(work: Lanes, lanes: int, count: int, corners: int, axes: Axes) -> None:
     """Find the vertex of each set, and of the test, that is furthest along the dual direction."""
-    p = len(axes)
+    p = width(axes, 0)
     dual, keys = section(work.numbers, _tableau(p, p), p * LANES), work.keys
     for lane in range(2 * LANES):
         keys[lane] = 0
@@ -136,7 +138,7 @@ def _enter(work: Lanes, lane: int, ball: Floats, other: Floats, p: int) -> None:
 
 @inlined
 def _pivot(work: Lanes, lanes: int, axes: Axes) -> None:
-    numbers, p = work.numbers, len(axes)
+    numbers, p = work.numbers, width(axes, 0)
     for lane in range(lanes):
         numbers[_at(_SCORE, lane)] = -math.inf
     for i in range(p + 1):
@@ -197,7 +199,7 @@ def _has_common_point(work: Lanes, lane: int, ball: Floats, other: Floats, p: in
 @step
 def _by_wolfe(work: Lanes, sets: Side, k: int, test: Floats, slack: float, axes: Axes) -> bool:
     own = sets.vertices[sets.offsets[k] : sets.offsets[k + 1]]
-    slack += sets.balls[k, len(axes) + 2]
+    slack += sets.balls[k, width(axes, 0) + 2]
     return distance_between(work.corral, own, test, slack, slack, axes)[0] <= slack
 
 
@@ -205,7 +207,7 @@ def _by_wolfe(work: Lanes, sets: Side, k: int, test: Floats, slack: float, axes:
 def _meet_one_test(
     work: Lanes, sets: Side, test: Floats, other: Floats, out: Bools, axes: Axes
 ) -> None:
-    p, waiting, count = len(axes), 0, 0
+    p, waiting, count = width(axes, 0), 0, 0
     for k in range(len(out)):
         ball, square = sets.balls[k], 0.0
         for c in range(p):

@@ -4,6 +4,7 @@ import math
 
 from randset.kernels.compiler import inlined, loop, step
 from randset.kernels.convex.wolfe import Corral, shortest, start_near
+from randset.kernels.intrinsics import width
 from randset.kernels.vectors import assign, run
 from randset.types import Axes, Floats, Ints
 
@@ -12,8 +13,8 @@ from randset.types import Axes, Floats, Ints
 def distance_between(
     work: Corral, a: Floats, b: Floats, enough: float, beyond: float, axes: Axes
 ) -> tuple[float, int]:
-    start_near(work, a, b, len(axes))
-    return shortest(work, a, b, enough, beyond, len(axes))
+    start_near(work, a, b, width(axes, 0))
+    return shortest(work, a, b, enough, beyond, width(axes, 0))
 
 
 @inlined
@@ -45,7 +46,7 @@ def _nearest_on_ring(ring: Floats, x: float, y: float) -> tuple[float, float]:
 def nearest_points(
     work: Corral, vertices: Floats, offsets: Ints, queries: Floats, out: Floats, axes: Axes
 ) -> None:
-    p = len(axes)
+    p = width(axes, 0)
     for k in range(len(out)):
         start, stop = run(offsets, k)
         own, query = vertices[start:stop], queries[k if len(queries) > 1 else 0 :]
@@ -72,7 +73,7 @@ def nearest_points(
 def _furthest_from(work: Corral, own: Floats, others: Floats, known: float, axes: Axes) -> float:
     """The largest distance from one of `others` to the hull of `own`, if more than `known`."""
     for i in range(len(others)):
-        if len(axes) == 2:
+        if width(axes, 0) == 2:
             x, y = _nearest_on_ring(own, others[i, 0], others[i, 1])
             distance = math.sqrt((x - others[i, 0]) ** 2 + (y - others[i, 1]) ** 2)
         else:

@@ -3,7 +3,7 @@
 import math
 
 from randset.kernels.compiler import inlined, loop
-from randset.kernels.intrinsics import fma
+from randset.kernels.intrinsics import fma, width
 from randset.kernels.vectors import add_multiple, assign, clear, dot, extent, mean, run, tolerance
 from randset.tolerances import ROUNDING
 from randset.types import Axes, Bools, Floats, Ints
@@ -21,7 +21,7 @@ def _support(points: Floats, directions: Floats, first: int, out: Floats, axes: 
         point = points[i]
         for j in range(len(out)):
             total = point[0] * directions[0, first + j]
-            for c in range(1, len(axes)):
+            for c in range(1, width(axes, 0)):
                 total = fma(point[c], directions[c, first + j], total)
             out[j] = total if total > out[j] else out[j]
 
@@ -48,7 +48,7 @@ def extreme_vertices(
             point = vertices[i]
             for j in range(len(chosen)):
                 total = 0.0
-                for c in range(len(axes)):
+                for c in range(width(axes, 0)):
                     total = fma(point[c] - origin[c], directions[c, j], total)
                 chosen[j] = i if total > best[j] else chosen[j]
                 best[j] = total if total > best[j] else best[j]
@@ -87,10 +87,10 @@ def inside_all_pairs(
         radius, allowance, inside = 0.0, 0.0, out[k]
         for term in range(len(centres)):
             largest = -1.0
-            allowance += _allowance(vertices[starts[k, term] : stops[k, term]], len(axes))
+            allowance += _allowance(vertices[starts[k, term] : stops[k, term]], width(axes, 0))
             for i in range(starts[k, term], stops[k, term]):
                 square = 0.0
-                for c in range(len(axes)):
+                for c in range(width(axes, 0)):
                     square += (vertices[i, c] - centres[term, c]) ** 2
                 largest = max(largest, square)
             radius += math.sqrt(largest) if largest >= 0.0 else -math.inf

@@ -22,7 +22,7 @@ from randset.kernels.faces.lattice import (
     links_of,
     sides,
 )
-from randset.kernels.intrinsics import fma, section, unsigned
+from randset.kernels.intrinsics import fma, section, unsigned, width
 from randset.kernels.status import DONE
 from randset.kernels.vectors import (
     add_multiple,
@@ -34,7 +34,6 @@ from randset.kernels.vectors import (
     reject,
     rescale,
     subtract,
-    width,
 )
 from randset.types import Axes, Floats, Ints
 

@@ -19,7 +19,7 @@ from randset.kernels.faces.lattice import (
     links_of,
     sides,
 )
-from randset.kernels.intrinsics import unsigned
+from randset.kernels.intrinsics import unsigned, width
 from randset.kernels.vectors import (
     add_multiple,
     assign,
@@ -28,7 +28,6 @@ from randset.kernels.vectors import (
     fixed_axes,
     rescale,
     subtract,
-    width,
 )
 from randset.kernels.wide import like, muladd, narrow, numbers
 from randset.tolerances import MAX_DEGREE

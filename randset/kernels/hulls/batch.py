@@ -13,7 +13,7 @@ from randset.kernels.hulls.frame import complete_basis, fit_frame
 from randset.kernels.hulls.linking import drop_inner_corners
 from randset.kernels.hulls.quickhull import quickhull
 from randset.kernels.hulls.workspace import REMOVED, Workspace, items
-from randset.kernels.intrinsics import fma, unsigned
+from randset.kernels.intrinsics import fma, unsigned, width
 from randset.kernels.status import BAD_COORDINATE, DONE, FULL, UNCLEAR
 from randset.kernels.vectors import (
     add_multiple,
@@ -24,7 +24,6 @@ from randset.kernels.vectors import (
     plane_slack,
     scramble,
     tolerance,
-    width,
 )
 from randset.kernels.wide import narrow, numbers
 from randset.tolerances import (

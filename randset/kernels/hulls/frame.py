@@ -8,8 +8,8 @@ import math
 
 from randset.kernels.compiler import inlined, step
 from randset.kernels.hulls.workspace import Workspace
-from randset.kernels.intrinsics import bits, fma, section
-from randset.kernels.vectors import clear, extend_basis, width
+from randset.kernels.intrinsics import bits, fma, section, width
+from randset.kernels.vectors import clear, extend_basis
 from randset.kernels.wide import numbers
 from randset.types import Floats
 

@@ -27,7 +27,7 @@ from randset.kernels.hulls.workspace import (
     pop_pending,
     push_pending,
 )
-from randset.kernels.intrinsics import fma, section, select, unsigned
+from randset.kernels.intrinsics import fma, section, select, unsigned, width
 from randset.kernels.status import DONE, FULL, TOO_LARGE, UNCLEAR
 from randset.kernels.vectors import (
     SEPARATIONS,
@@ -38,7 +38,6 @@ from randset.kernels.vectors import (
     rescale,
     scramble,
     subtract,
-    width,
 )
 from randset.kernels.wide import like, muladd, narrow, numbers
 from randset.tolerances import COPLANAR_FINE, MAX_DIMENSION, MAX_FACETS, MAX_MERGING_WORK
