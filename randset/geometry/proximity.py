@@ -81,7 +81,9 @@ def nearly_meeting_pairs(batch: Batch, tests: Batch) -> Bools:
     most = int(max(batch.counts.max(initial=0), tests.counts.max(initial=0)))
 
     def solve(start: int, stop: int) -> None:
-        work = meeting.allocate_meeting(batch.p, stop - start, most)
+        work = meeting.allocate_meeting(
+            batch.p, stop - start, batch.offsets[stop] - batch.offsets[start], most
+        )
         sets = meeting.Side(batch.vertices, batch.offsets[start:], own_balls[start:stop])
         meeting.meet_all_pairs(work, sets, side, meets, start, axes_of(batch))
 

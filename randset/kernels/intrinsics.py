@@ -14,7 +14,7 @@ def _popcount(context: Any, word: Any) -> Any:
 
 
 def _fma(context: Any, left: Any, right: Any, addend: Any) -> Any:
-    real = types.float64
+    real = types.float32 if left == right == addend == types.float32 else types.float64
     return real(real, real, real), lambda _, builder, __, arguments: builder.fma(*arguments)
 
 
@@ -26,11 +26,11 @@ def _reinterpret(source: Any, target: Any) -> Any:
 
 
 def _bits(context: Any, value: Any) -> Any:
-    return _reinterpret(types.float64, types.int64)
+    return _reinterpret(value, types.Integer.from_bitwidth(value.bitwidth))
 
 
 def _from_bits(context: Any, word: Any) -> Any:
-    return _reinterpret(types.int64, types.float64)
+    return _reinterpret(word, types.float32 if word == types.int32 else types.float64)
 
 
 def _unsigned(context: Any, index: Any) -> Any:

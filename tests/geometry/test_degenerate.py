@@ -38,3 +38,20 @@ def test_few_facets_and_many_vertices(p):
     again = rs.hull(P.vertices)
     assert (again.n_vertices, again.n_facets) == (P.n_vertices, P.n_facets)
     assert again.volume == pytest.approx(P.volume, rel=1e-10)
+
+
+@pytest.mark.parametrize("p", [2, 3, 6])
+def test_all_pairs_meet_as_single_pairs_do_however_near_touching(p):
+    rng = np.random.default_rng(p)
+    sizes = 10 ** rng.uniform(-2, 2, (300, 1, 1))
+    T, K = rs.hull(sizes * rng.normal(size=(300, p + 4, p))), rs.hull(rng.normal(size=(12, p)))
+    # Put a vertex of each set on a facet of K, facing it, and then push it in or out a little.
+    facets = rng.integers(K.n_facets, size=300)
+    normals = K.halfspaces[0][facets]
+    spots = np.array([K.vertices[corners].mean(axis=0) for corners in K.facets])[facets]
+    tips = np.array([P.support_point(-normal) for P, normal in zip(T, normals, strict=True)])
+    gaps = rng.choice([-1, 0, 1], 300) * 10 ** rng.uniform(-8, 0, 300) * K.chebyshev_radius / 100
+    gaps[np.abs(gaps) < 1e-8] = 0
+    T = T + (spots - tips + gaps[:, None] * normals)
+    np.testing.assert_array_equal(rs.meeting_pairs(T, K)[:, 0], gaps <= 0)
+    np.testing.assert_array_equal(T.intersects(K), gaps <= 0)
