@@ -35,6 +35,9 @@ def interpret(cells: Cells, text: Sequence[str]) -> Cells:
     for name, column in cells.columns.items():
         if name in text:
             columns[name] = _as_text(name, column)
+        elif column.type == pa.float32():
+            # Stata's default type. Widened bit for bit, its 0.3 would lie outside [0, 0.3].
+            columns[name] = column.cast(pa.string()).cast(pa.float64())
         elif _is_numeric(column.type):
             columns[name] = column.cast(pa.float64(), safe=False)
         else:

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 from numpy.typing import ArrayLike, NDArray
 
 from randset.files.cells import Cells, interpret

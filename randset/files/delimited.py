@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,9 +75,17 @@ def _find_layout(path: Path, request: Request) -> _Layout:
         )
     before, after = _unnamed_columns(lines[index + 1 :], delimiter, header)
     positions = {name: before + position for name, position in request.locate(header).items()}
+    if delimiter == " " and any(map(_is_padded, lines[index + 1 :])):
+        raise ValueError(
+            "a run of spaces could be padding or an empty cell; separate cells with commas or tabs"
+        )
     body_start = sum(map(len, head[: index + 1]))
     width = before + len(header) + after
     return _Layout(delimiter, positions, width, index + 1, body_start, index + 1 < len(head))
+
+
+def _is_padded(line: str) -> bool:
+    return "  " in " " + re.sub('"[^"]*"', "_", line.rstrip())
 
 
 def _unnamed_columns(body: list[str], delimiter: str, header: list[str]) -> tuple[int, int]:

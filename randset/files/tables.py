@@ -21,6 +21,7 @@ _COLUMNS = Request(
     optional=re.compile(r"(x|theta)\d+|member|empty"),
     text=("set", "member"),
 )
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +85,10 @@ class _Rows:
         self.counts = np.bincount(self.owner)
 
     def table(self) -> SetTable:
+        self._require_real_labels()
         points = self._numbered("x")
         empty = self._empty_marks(points)
         self._require_finite("x", points, excused=empty)
-        if self.ids[-1].casefold() in ("total", "sum") and np.allclose(
-            points[-1], points[:-1].sum(0)
-        ):
-            raise ValueError(f"row {self.cells.rows[-1]} holds the columns' totals; delete it")
         thetas = self._thetas(points.shape[1])
         members, labels = self._members(points, empty)
         counts = np.bincount(self.owner[~empty], minlength=len(self.ids))
@@ -103,6 +101,16 @@ class _Rows:
             raise ValueError(
                 f"set {self.ids[self.owner[row]]!r}, row {self.cells.rows[row]}: {cause}"
             )
+
+    def _require_real_labels(self) -> None:
+        """Refuse a spreadsheet's totals and R's missing labels, which would pass for sets."""
+        last = self.owner[-1]
+        if last and self.counts[last] == 1 and _TOTAL.fullmatch(self.ids[last]):
+            self._refuse(self.owner == last, "this looks like totals; delete the row or rename it")
+        # Among words, NA may be a name.
+        for mark in {"NA", "NaN", "missing", "."}.intersection(self.ids):
+            if len(self.ids) > 1 and all(label.isdigit() for label in self.ids if label != mark):
+                self._refuse(self.owner == self.ids.index(mark), "the set's number is missing")
 
     def _labels(self, name: str) -> tuple[Ints, list[str]]:
         column = self.cells.columns[name]

@@ -168,3 +168,12 @@ def test_write_to_a_stream():
     stream = io.StringIO()
     rs.write_csv(stream, {"set": np.array(["a", "b"]), "theta1": np.array([0.5, np.nan])})
     assert stream.getvalue() == "set,theta1\na,0.5\nb,\n"
+
+
+@pytest.mark.parametrize(
+    "text", ["a b\n1  2\n3  4\n", "a b\n 1 2\n", "  a    b\n1 1 0.50\n2   1 2\n"]
+)
+def test_columns_padded_with_spaces_are_refused(tmp_path, text):
+    (tmp_path / "padded.txt").write_text(text)
+    with pytest.raises(ValueError, match="a run of spaces"):
+        rs.read_columns(tmp_path / "padded.txt", ["a", "b"])

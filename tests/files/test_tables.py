@@ -73,13 +73,27 @@ def test_a_data_frame_with_columns_in_any_order():
         ("set,x1,member\na,0,m\na,1,m\n", "set 'a', row 3: member 'm' appears twice"),
         ("set,x1,member\na,0,m\nb,1,m\na,1,n\n", "set 'b' has no row for member 'n'"),
         ("set,x1,empty\na,0,1\n", "set 'a', row 2: an empty set must have one row"),
-        ("set,x1\na,1\na,2\nTotal,3\n", "row 4 holds the columns' totals"),
+        ("set,x1\na,1\na,2\nTotal,3\n", "row 4: this looks like totals"),
+        ("set,x1\na,1.004\na,2.333\nTotal,3.34\n", "row 4: this looks like totals"),
+        ("set,x1\na,1\na Total,1\nGrand Total,1\n", "row 4: this looks like totals"),
+        ("set,x1\n1,0\nNA,5\n2,1\nNA,7\n", "row 3: the set's number is missing"),
         ("set,x1\n\n", "no rows"),
     ],
 )
 def test_faults_are_named(saved, text, message):
     with pytest.raises(ValueError, match=f"sets.csv: .*{re.escape(message)}"):
         rs.read_table(saved(text))
+
+
+def test_a_set_may_be_called_total_or_na(saved):
+    table = rs.read_table(saved("set,x1\nNA,0\nEU,1\ntotal,1\ntotal,2\n"))
+    assert table.ids == ["NA", "EU", "total"]
+
+
+def test_statas_single_precision_still_touches_the_boundary(tmp_path):
+    frame = pd.DataFrame({"set": [1, 1], "x1": np.float32([0.1, 0.3])})
+    frame.to_stata(tmp_path / "sets.dta")
+    assert rs.containment(rs.load(tmp_path / "sets.dta"), rs.box([0.1], [0.3])).estimate == [1]
 
 
 @pytest.mark.parametrize("suffix", [".npz", *TABLES])
