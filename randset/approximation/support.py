@@ -13,6 +13,7 @@ from randset.approximation.refinement import (
     widest_gaps,
 )
 from randset.polytope import Polytope
+from randset.tolerances import EPSILON
 from randset.types import Floats
 
 Oracle = Callable[[Floats], ArrayLike]
@@ -29,8 +30,6 @@ _LIMITS = {
     7: (64, 96),
     8: (48, 64),
 }
-
-_EPSILON = float(np.finfo(float).eps)
 
 
 def approximate(
@@ -123,7 +122,7 @@ def _gradients(
     is nudged several ways and the tightest bracket is kept.
     """
     size, ambient_dim = directions.shape
-    noise = 4 * ambient_dim * _EPSILON * reach
+    noise = 4 * ambient_dim * EPSILON * reach
     step = np.sqrt(noise / max(width, 1e8 * noise)) if reach else 1.0
     nudges = np.random.default_rng(0).normal(size=(8, size, 1, ambient_dim))
     stencil = np.vstack([np.zeros(ambient_dim), np.eye(ambient_dim), -np.eye(ambient_dim)])

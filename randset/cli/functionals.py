@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
+_FIGURE_SUFFIXES = (".pdf", ".svg", ".png", ".eps", ".jpg", ".jpeg", ".tif", ".tiff")
+
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
@@ -66,9 +68,10 @@ def containment(
     Parameters
     ----------
     sets
-        A table of independent realizations, with the columns set and x1 to xp.
+        Independent realizations: a table (CSV, Parquet or Stata .dta) with a row for each point
+        and the columns set and x1 to xp, or an .npz archive.
     tests
-        A table of test sets, with the same columns.
+        Test sets, in the same form. Give these, --box, or both.
     """
     _report("containment", sets, tests, options or Options())
 
@@ -79,9 +82,10 @@ def capacity(sets: Path, tests: Path | None = None, /, *, options: Options | Non
     Parameters
     ----------
     sets
-        A table of independent realizations, with the columns set and x1 to xp.
+        Independent realizations: a table (CSV, Parquet or Stata .dta) with a row for each point
+        and the columns set and x1 to xp, or an .npz archive.
     tests
-        A table of test sets, with the same columns.
+        Test sets, in the same form. Give these, --box, or both.
     """
     _report("capacity", sets, tests, options or Options())
 
@@ -120,16 +124,7 @@ def _axes_for(path: Path) -> Axes:
 
     from randset.plots.functionals import FIGURE_SIZE
 
-    if path.suffix.lower() not in (
-        ".pdf",
-        ".svg",
-        ".png",
-        ".eps",
-        ".jpg",
-        ".jpeg",
-        ".tif",
-        ".tiff",
-    ):
+    if path.suffix.lower() not in _FIGURE_SUFFIXES:
         raise ValueError(f"--plot needs a suffix such as .pdf, .svg or .png, not {path.name!r}")
     return Figure(FIGURE_SIZE, layout="constrained").add_subplot()
 

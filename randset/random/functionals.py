@@ -206,7 +206,7 @@ def _estimate(
         sets = add_up(summands) if build else summands
         return np.hstack([tally(pairs(sets, block), probabilities) for block in blocks])
 
-    needed_by = "the points" if name == "coverage" else "the test sets"
+    needed_by = "the (m, p) points" if name == "coverage" else "the test sets"
     # Counts do not depend on the chunks, and with few tests longer ones keep more threads busy.
     longest = min(CHUNK_SIZE * TESTS_PER_BLOCK // max(len(blocks[0]), 1), _MOST_STORED_SETS)
     step = longest if stream.executor is None else CHUNK_SIZE

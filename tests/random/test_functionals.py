@@ -185,3 +185,9 @@ def test_memory_does_not_grow_with_draws_times_tests():
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_the_standard_error_is_binomial():
+    points = rs.hull(np.arange(4.0).reshape(4, 1, 1))
+    result = rs.containment(points, rs.box([0], [1]))
+    assert result.standard_error == pytest.approx([0.25])
