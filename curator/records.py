@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
 
 from randset.types import FilePath
 
@@ -52,27 +53,55 @@ def load_record(kind: type[AnyRecord], path: FilePath, noun: str, *, version: in
 def _summary(error: ValidationError, content: Any) -> str:
     # A misspelt key also makes the right one missing, so unknown keys come first.
     faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-    lines = []
-    for fault in faults[:3]:
+    by_key: dict[str, list[str]] = {}
+    for fault in faults:
         key = _key_path(fault["loc"], content, missing=fault["type"] == "missing")
-        if fault["type"] == "extra_forbidden":
-            lines.append(f"unknown key '{key}'")
-        elif fault["type"] == "missing":
-            lines.append(f"the key '{key}' is missing")
-        else:
-            message = fault["msg"].removeprefix("Value error, ")
-            lines.append(f"{key}: {message}" if key else message)
-    if len(faults) > 3:
-        lines.append(f"and {len(faults) - 3} more")
+        # A list whose only item is refused is also reported as too short.
+        if not any(other.startswith(f"{key}[") for other in by_key):
+            by_key.setdefault(key, []).append(_sentence(fault, key))
+    # Several faults of one key are the forms that it may take.
+    lines = [
+        ", or ".join([first, *(other.removeprefix(f"{key}: Input should ") for other in others)])
+        for key, (first, *others) in by_key.items()
+    ]
+    if len(lines) > 3:
+        lines[3:] = [f"and {len(lines) - 3} more"]
     return "; ".join(lines)
+
+
+def _sentence(fault: ErrorDetails, key: str) -> str:
+    """One fault, in the terms of the file and not of Python."""
+    context = fault.get("ctx", {})
+    tag = f"{key}." + context.get("discriminator", "").strip("'")
+    match fault["type"]:
+        case "extra_forbidden":
+            return f"unknown key '{key}'"
+        case "missing":
+            return f"the key '{key}' is missing"
+        case "union_tag_not_found":
+            return f"the key '{tag}' is missing"
+        case "union_tag_invalid":
+            return f"{tag} must be one of {context['expected_tags']}, not {context['tag']!r}"
+        case "tuple_type":
+            message = "Input should be a list, in square brackets"
+        case _:
+            message = (
+                fault["msg"].removeprefix("Value error, ").replace("Tuple should", "List should")
+            )
+    return f"{key}: {message}" if key else message
 
 
 def _key_path(location: tuple[int | str, ...], content: Any, *, missing: bool) -> str:
     """Spell a location as its author sees it: counted from 1, without the names of union arms."""
-    path = ""
+    path, arm = "", None
     for step in location:
+        if step == arm:
+            # The table's kind, which may also be the name of one of its keys.
+            arm = None
+            continue
         if isinstance(step, int) and isinstance(content, list) and step < len(content):
             path, content = f"{path}[{step + 1}]", content[step]
         elif isinstance(content, dict) and step in content:
             path, content = f"{path}.{step}", content[step]
+        arm = content.get("kind") if isinstance(content, dict) else None
     return (f"{path}.{location[-1]}" if missing else path).removeprefix(".")

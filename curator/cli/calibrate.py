@@ -53,8 +53,12 @@ def calibrate(
     """
     if (study is None) == (sets is None):
         raise ValueError("give either a study, or --sets FILE with --space")
-    if (sets is None) != (space is None):
-        raise ValueError("--sets and --space (such as 0:1,0:1) go together; a study has its own")
+    if study is not None and study.lower().endswith(".csv"):
+        raise ValueError(f"{study} is a table, not a study: pass it as --sets, with --space")
+    if sets is not None and space is None:
+        raise ValueError("--sets needs --space, the box that holds every set, such as 0:1,0:1")
+    if sets is None and space is not None:
+        raise ValueError("--space is for --sets; a study has its own")
     if sets is not None and draws is not None:
         raise ValueError("--draws is for a study; --sets uses every set in the file")
     if out.exists() and not out.is_dir():

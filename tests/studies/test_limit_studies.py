@@ -55,3 +55,22 @@ def test_faults_are_named(old, new, message, tmp_path):
     path.write_text(SAMPLE.read_text().replace(old, new))
     with pytest.raises(ValueError, match=message):
         curator.load_study(path)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        ('kind = "regimes"\nregimes = [1, 2]\nsharde = true', "unknown key 'model.sharde'$"),
+        ('kind = "regimes"\nregimes = [1, 2]\nnoise = "t"', "model.noise: Input should be 'lap"),
+        ('kind = "regimes"\nregimes = [4]', r"model.regimes\[1\]: Input should be 1, 2 or 3$"),
+        ('kind = "regimes"\nregimes = 1', "model.regimes: Input should be a list"),
+        ('kind = "regimes"\nscale = "a"', "model.scale: .*number, or be a list"),
+        ('kind = "regime"', "model.kind must be one of 'regimes', 'minkowski', not 'regime'"),
+        ("regimes = [1]", "the key 'model.kind' is missing"),
+    ],
+)
+def test_a_fault_in_the_model_is_named_by_its_own_key(tmp_path, model, message):
+    path = tmp_path / "study.toml"
+    path.write_text(f"[space]\nlower = [0]\nupper = [1]\n[model]\n{model}")
+    with pytest.raises(ValueError, match=message):
+        curator.load_study(path)
