@@ -68,7 +68,7 @@ def calibrate(
     Fit
         ``.mapping``, ``.rmse``, ``.baselines`` and ``.within_tolerance``, among others.
     """
-    _check_settings(family, degree, tolerance)
+    _check_settings(family, degree, tolerance, rng)
     degree = degree if degree == "auto" else int(degree)
     batch = checked_sets(sets, checked_space(space))
     values = checked_thetas(thetas, space)
@@ -116,7 +116,7 @@ def calibrate(
     return replace(fit, mapping=DecisionMapping(record))
 
 
-def _check_settings(family: object, degree: object, tolerance: float) -> None:
+def _check_settings(family: object, degree: object, tolerance: float, rng: Seed) -> None:
     if family not in ("auto", *FAMILIES):
         raise ValueError(f"family must be one of auto, {', '.join(FAMILIES)}, not {family!r}")
     if degree != "auto" and not (isinstance(degree, Integral) and 0 <= int(degree) <= MAX_DEGREE):
@@ -125,6 +125,8 @@ def _check_settings(family: object, degree: object, tolerance: float) -> None:
         )
     if not 0 < tolerance < np.inf:
         raise ValueError(f"tolerance must be a positive share of θ's spread, not {tolerance}")
+    if isinstance(rng, Integral) and int(rng) < 0:
+        raise ValueError(f"the seed must be 0 or more, not {rng}")
 
 
 def _sample_limit(some: Batch) -> int:

@@ -133,5 +133,5 @@ def check_enough(fitting_sets: int, degree: int | Literal["auto"]) -> None:
 def _too_few(usable: int, degree: int) -> str:
     return (
         f"too few sets for degree {degree}: it has {degree + 1} coefficients, and {usable} sets "
-        "are left to fit them once 40% are kept for checking; add sets or lower the degree"
+        "are left to fit them once the rest are kept for checking; add sets or lower the degree"
     )

@@ -11,6 +11,9 @@ from curator.mappings.mapping import DecisionMapping, describe
 from curator.mappings.record import Accuracy, FamilyName
 from randset.types import Floats
 
+_FAR_PAST = 5
+"""The verdict names a coordinate that misses its own tolerance by this factor."""
+
 
 def rmse(points: Floats, thetas: Floats) -> float:
     """The root of the mean squared distance between (K, p) `points` and `thetas`."""
@@ -112,9 +115,22 @@ class Fit:
         else:
             opening, relation = "The mapping does not recover θ", "not within"
         return (
-            f"{opening}: its error on sets it has not seen is {self.rmse:.3g}, "
-            f"{relation} the tolerance of {self.tolerance:.3g}."
+            f"{opening}: its error on {len(self.held_out.thetas):,} sets it has not seen "
+            f"is {self.rmse:.3g}, "
+            f"{relation} the tolerance of {self.tolerance:.3g}{self._caveat()}."
         )
+
+    def _caveat(self) -> str:
+        """Name a coordinate whose failure is hidden by the larger units of the others."""
+        thetas, selected = self.held_out.thetas, self.held_out.selected
+        spreads = thetas.std(axis=0)
+        spreads[spreads <= self.mapping.space.tolerance] = np.inf
+        shares = np.sqrt(np.square(selected - thetas).mean(axis=0)) / spreads
+        worst = int(shares.argmax())
+        hidden = len(shares) > 1 and shares[worst] > _FAR_PAST * self.tolerance / self.spread
+        if not (self.within_tolerance and hidden):
+            return ""
+        return f", but coordinate {worst + 1} alone errs by {shares[worst]:.0%} of its own spread"
 
     def table(self) -> list[tuple[str, float]]:
         """The mapping's held-out error, then each baseline's from best to worst."""

@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 
+import randset as rs
 from curator.mappings.fit import Fit
 from curator.models.members import as_sets
-from randset.types import Floats
+from randset.types import Floats, Ints
 
 _BLUE, _ORANGE, _GREY = "#0b5cad", "#c8500a", "#8a9099"
 _FAMILY_STYLES = {
@@ -46,14 +47,24 @@ def error_by_degree(fit: Fit, ax: Axes) -> None:
 
 
 def recovered_against_true(fit: Fit, ax: Axes) -> None:
-    shown = slice(_MOST_POINTS // fit.held_out.thetas.shape[1])
-    thetas = fit.held_out.thetas[shown].ravel()
-    centroids = as_sets(fit.held_out.sets)[shown].centroid
-    ax.plot(thetas, centroids.ravel(), "x", color=_GREY, markersize=3, mew=0.7, label="centroid")
-    ax.plot(thetas, fit.held_out.selected[shown].ravel(), ".", color=_BLUE, ms=4, label="mapping")
+    held_out, space = fit.held_out, fit.mapping.space
+    shown = slice(_MOST_POINTS // space.ambient_dim)
+    points = (
+        held_out.thetas[shown],
+        as_sets(held_out.sets)[shown].centroid,
+        held_out.selected[shown],
+    )
+    # On one scale, coordinates with unlike ranges would line up along the diagonal under any rule.
+    alike = all(np.ptp(ends) == 0 for ends in space.bounds)
+    thetas, centroids, selected = (
+        (each if alike else _positions(each, space)[:, _open_axes(space)]).ravel()
+        for each in points
+    )
+    ax.plot(thetas, centroids, "x", color=_GREY, markersize=3, mew=0.7, label="centroid")
+    ax.plot(thetas, selected, ".", color=_BLUE, ms=4, label="mapping")
     ends = [thetas.min(), thetas.max()]
     ax.plot(ends, ends, color="black", linewidth=0.6, label="exact")
-    ax.set(xlabel="true θ", ylabel="selected point")
+    ax.set(xlabel="true θ" if alike else "true θ, each axis from 0 to 1", ylabel="selected point")
 
 
 def error_across_space(fit: Fit, ax: Axes) -> None:
@@ -61,9 +72,9 @@ def error_across_space(fit: Fit, ax: Axes) -> None:
     squares = np.square(fit.held_out.selected - thetas).sum(axis=1)
     lower, upper = fit.mapping.space.bounds
     p = len(lower)
-    for axis in np.flatnonzero(upper > lower):
-        share = (thetas[:, axis] - lower[axis]) / (upper[axis] - lower[axis])
-        bins = np.clip(share * _BINS, 0, _BINS - 1).astype(int)
+    positions = _positions(thetas, fit.mapping.space)
+    for axis in _open_axes(fit.mapping.space):
+        bins = np.clip(positions[:, axis] * _BINS, 0, _BINS - 1).astype(int)
         counts = np.bincount(bins)
         filled = np.flatnonzero(counts)
         errors = np.sqrt(np.bincount(bins, squares)[filled] / counts[filled])
@@ -82,7 +93,7 @@ def fitted_weight(fit: Fit, ax: Axes) -> None:
     assert fit.mapping.domain is not None
     low, high = fit.mapping.domain
     if fit.mapping.family == "vertex":
-        ax.set_xlabel("distance from the corner to the boundary")
+        ax.set_xlabel("distance to the boundary")
     else:
         # Beyond the sets nothing holds the polynomial down, and its swings would hide the rest.
         sets = as_sets(fit.held_out.sets)
@@ -113,6 +124,18 @@ def some_sets(fit: Fit, ax: Axes) -> None:
 
 def _draw_tolerance(fit: Fit, ax: Axes) -> None:
     ax.axhline(fit.tolerance, color="black", linestyle=":", linewidth=1, label="tolerance")
+
+
+def _open_axes(space: rs.Polytope) -> Ints:
+    """The axes along which Θ has width."""
+    lower, upper = space.bounds
+    return np.flatnonzero(upper > lower)
+
+
+def _positions(points: Floats, space: rs.Polytope) -> Floats:
+    """Each coordinate of (n, p) `points` on the scale where Θ runs from 0 to 1."""
+    lower, upper = space.bounds
+    return np.asarray((points - lower) / np.where(upper > lower, upper - lower, 1.0))
 
 
 def _squares(points: Floats) -> Floats:

@@ -132,3 +132,40 @@ def test_sets_that_are_all_of_the_space_or_single_points(family):
     whole = rs.as_array(unit_box(2))[np.zeros(40, dtype=int)]
     assert not curator.calibrate(thetas, whole, unit_box(2), family).within_tolerance
     assert curator.calibrate(thetas, rs.hull(thetas[:, None]), unit_box(2), family).rmse < 1e-15
+
+
+@pytest.mark.parametrize("distinct", [3, 5])
+def test_a_constant_is_not_right_by_the_luck_of_one_held_out_theta(distinct):
+    thetas = np.repeat((np.arange(distinct) + 0.5) / distinct, 30)[:, None]
+    whole = rs.box(np.zeros_like(thetas), np.ones_like(thetas))
+    for seed in range(12):
+        fit = curator.calibrate(thetas, whole, whole[0], "centroid", 0, rng=seed)
+        assert not fit.within_tolerance
+        assert len(np.unique(fit.held_out.thetas)) == distinct
+
+
+@pytest.mark.parametrize("repeats", [1, 2, 7])
+def test_few_thetas_still_leave_some_wholly_unseen(repeats):
+    thetas = np.repeat(np.linspace(0, 1, 10), repeats)[:, None]
+    parts = split_by_theta(thetas, np.random.default_rng(0))
+    assert sorted(np.concatenate(parts)) == list(range(len(thetas)))
+    fitting, choosing, held_out = (set(thetas[part, 0]) for part in parts)
+    assert (len(fitting), len(choosing - fitting), len(held_out - fitting - choosing)) == (6, 2, 2)
+
+
+def test_the_verdict_names_a_lost_coordinate_of_small_units():
+    space = rs.box([0, 0], [1000, 1])
+    thetas = space.sample(200, rng=0)
+    fit = curator.calibrate(
+        thetas, rs.box(thetas * [1, 0], thetas * [1, 0] + [0, 1]), space, "vertex", 0
+    )
+    assert fit.within_tolerance
+    assert "but coordinate 2 alone errs by 10" in fit.verdict
+    assert (
+        "but" not in curator.calibrate(thetas, rs.hull(thetas[:, None]), space, "vertex", 0).verdict
+    )
+
+
+def test_a_negative_seed_is_refused_by_name():
+    with pytest.raises(ValueError, match="the seed must be 0 or more, not -1"):
+        curator.calibrate(*clouds(1), rng=-1)

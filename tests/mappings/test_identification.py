@@ -82,15 +82,26 @@ def test_members_are_weighted_by_inverse_variance():
     np.testing.assert_allclose(fit.mapping.coefficients, [0.8, 0.2], atol=0.02)
 
 
-@pytest.mark.parametrize("scales", [(0.01, 0.5), (0.05, 0.2), (0.02, 0.1, 0.5), (0.02, 5.0)])
-def test_sets_alone_come_near_the_conditional_mean(scales):
+def fit_and_conditional_means(scales):
     thetas, members, space = laplace_members(scales, size=8000)
     fit = curator.calibrate(thetas, members.sets, space)
     known, others, _ = laplace_members(scales, size=50_000, seed=1)
     tree = KDTree(np.hstack([others.points.min(axis=1), others.points.max(axis=1)]))
     neighbours = tree.query(np.hstack(fit.held_out.sets.bounds), k=50)[1]
-    best = np.sqrt(np.mean((known[neighbours].mean(axis=1) - fit.held_out.thetas) ** 2))
-    assert fit.rmse < 1.25 * best
+    return fit, known[neighbours].mean(axis=1)
+
+
+@pytest.mark.parametrize("scales", [(0.01, 0.5), (0.05, 0.2), (0.02, 0.1, 0.5), (0.02, 5.0)])
+def test_sets_alone_come_near_the_conditional_mean(scales):
+    fit, means = fit_and_conditional_means(scales)
+    assert fit.rmse < 1.25 * np.sqrt(np.mean((means - fit.held_out.thetas) ** 2))
+
+
+@pytest.mark.parametrize("scales", [(1.0, 2.0), (3.0, 3.0)])
+def test_very_noisy_sets_come_near_the_best_point_inside_them(scales):
+    fit, means = fit_and_conditional_means(scales)
+    inside = np.clip(means, *fit.held_out.sets.bounds)
+    assert fit.rmse < 1.03 * np.sqrt(np.mean((inside - fit.held_out.thetas) ** 2))
 
 
 @pytest.mark.slow

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import curator
 from curator.mappings.fit import Section
+from curator.report.figures import recovered_against_true
 from tests.mappings.cases import clouds, laplace_members
 
 
@@ -43,3 +45,12 @@ def test_a_report_that_fails_leaves_no_files(tmp_path, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         curator.save_calibration(fit, tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+def test_coordinates_with_unlike_ranges_share_one_scale():
+    thetas, sets, space = clouds(2)
+    shift = np.array([1000.0, -1000.0])
+    fit = curator.calibrate(thetas + shift, sets + shift, space + shift, "centroid", 0)
+    ax = Figure().add_subplot()
+    recovered_against_true(fit, ax)
+    np.testing.assert_allclose(ax.lines[1].get_ydata(), (fit.held_out.selected - shift).ravel())
