@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,16 +13,19 @@ from numpy.typing import ArrayLike
 
 import randset as rs
 from curator.estimands.base import Population, Simulation
+from curator.models.finite_law import NoisyQuotient
 from curator.models.members import Members
 from curator.models.protocol import ModelBase, checked_thetas
-from curator.privacy.mechanisms import Mechanism
-from curator.privacy.statistics import Frame
+from curator.privacy.mechanisms import Mechanism, NoisyStatistic
+from curator.privacy.statistics import Frame, MeanStatistic
 from curator.privacy.sums import Columns, Steps, block_sums
 from randset.types import Floats, Seed
 
 NORMAL_FROM_ROWS = 30
 """The fewest rows, in a table or a block, whose sums ``method = "auto"`` takes to be normal."""
 _CHUNK_DRAWS = 256
+_CLEAR_OF_ZERO = 8
+"""A count this many deviations above 0 falls below it once in 100,000 releases at most."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +65,36 @@ class FiniteSample(ModelBase):
             for j, sums in enumerate(self.sums(values[chunk], generator)):
                 points[chunk, j] = self.mechanisms[j].simulate(sums, generator)
         return Members(points, self.labels)
+
+    def log_likelihood(self, output: ArrayLike, thetas: ArrayLike) -> Floats | None:
+        """The log density of a (1,) `output` at (K, 1) `thetas`; at an end of Θ, its probability.
+
+        This is known for one Laplace or Gaussian candidate for one mean, if the sums are normal
+        and the noisy count is never clipped. Any other study gives None.
+        """
+        mechanism, *others = self.mechanisms
+        statistic, frame = mechanism.terms, self.frame
+        if others or len(frame.lower) > 1 or self.method == "rows":
+            return None
+        if not (isinstance(mechanism, NoisyStatistic) and isinstance(statistic, MeanStatistic)):
+            return None
+        across = self._quotient(np.linspace(frame.lower, frame.upper, 9), mechanism)
+        count_sd = np.sqrt(across.covariance[:, 1, 1] + mechanism.noise.sd**2)
+        if statistic.caps_count(mechanism.noise_sd) or any(
+            across.mean[:, 1] < _CLEAR_OF_ZERO * count_sd
+        ):
+            return None
+        law = self._quotient(checked_thetas(thetas, self.space), mechanism)
+        value, unit = np.asarray(output).item(), statistic.width.item() * statistic.count_weight
+        u = (value - statistic.center.item()) / unit
+        if frame.lower < value < frame.upper:
+            return law.log_density(u) - math.log(unit)
+        return law.log_tail(u, side=1 if value >= frame.upper else -1)
+
+    def _quotient(self, thetas: Floats, mechanism: NoisyStatistic) -> NoisyQuotient:
+        chunks = np.split(thetas, range(_CHUNK_DRAWS, len(thetas), _CHUNK_DRAWS))
+        mean, covariance = map(np.concatenate, zip(*map(self._row_moments, chunks), strict=True))
+        return NoisyQuotient(self.frame.rows * mean, self.frame.rows * covariance, mechanism.noise)
 
     def sums(self, thetas: Floats, rng: np.random.Generator) -> list[Steps]:
         """Draw each mechanism's sums before the noise, (K, B, S), at a few hundred `thetas`."""
@@ -114,12 +148,12 @@ class FiniteSample(ModelBase):
         mean = steps @ weights
         steps -= mean
         covariance = (steps * weights.mT) @ steps.mT + missing * mean * mean.mT
-        return mean[..., 0], covariance
+        # Each node was rounded to a whole step, so allow an error of that size as well.
+        slack = 1e-6 * np.abs(np.diagonal(covariance, axis1=1, axis2=2)) + 1e6
+        return mean[..., 0], covariance + slack[..., None] * np.eye(slack.shape[1])
 
 
 def _normal(covariance: Floats, size: int, rng: np.random.Generator) -> Floats:
-    """Centred normal vectors (K, size, S) with the (K, S, S) covariances, which may be singular."""
-    # Each node was rounded to a whole step, so allow an error of that size as well.
-    slack = 1e-6 * np.abs(np.diagonal(covariance, axis1=1, axis2=2)) + 1e6
-    factor = np.linalg.cholesky(covariance + slack[..., None] * np.eye(slack.shape[1]))
+    """Centred normal vectors (K, size, S) with the (K, S, S) covariances."""
+    factor = np.linalg.cholesky(covariance)
     return rng.standard_normal((len(factor), size, factor.shape[1])) @ factor.mT

@@ -84,10 +84,13 @@ class MeanStatistic(Statistic):
             np.copyto(terms, 0, where=~kept)
         return terms
 
+    def caps_count(self, noise_sd: float) -> bool:
+        """Whether the count is too noisy to show that the table is longer than N."""
+        return noise_sd / self.count_weight > self.rows / 10
+
     def count(self, total: Floats, noise_sd: float) -> Floats:
         """The number of rows to divide by, from the last sum."""
-        # A count that is mostly noise cannot show that the table is longer than N.
-        most = self.rows if noise_sd / self.count_weight > self.rows / 10 else math.inf
+        most = self.rows if self.caps_count(noise_sd) else math.inf
         return (total / self.count_weight).clip(1, most)
 
     def finish(self, sums: Floats, noise_sd: float) -> Floats:

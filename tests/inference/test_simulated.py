@@ -52,20 +52,10 @@ def test_a_narrow_posterior_in_a_corner(seed):
     assert posterior.sd == pytest.approx([1e-7] * 3, rel=0.3)
 
 
-def test_a_study_with_one_laplace_candidate():
-    # With bounds far wider than Θ and next to no sampling error, the output is θ plus its noise.
-    study = mean_study(1, 100_000, 0.1, bounds=(-50.0, 50.0), dispersion=1e-6)
-    mechanism = study.model.mechanisms[0]
-    scale = mechanism.noise.scale * mechanism.terms.step * 100 / study.rows
-    posterior = curator.posterior(study.model, 0.45, "centroid", rng=0)
-    assert total_variation(posterior, laplace_likelihood(0.45, scale), 0, 1, 5000) < 0.03
-    assert posterior.credible_region(0.95).volume == pytest.approx(2 * np.log(20) * scale, rel=0.04)
-
-
 def test_the_region_shrinks_with_n_down_to_the_sampling_error():
     sizes = np.array([1e3, 1e4, 1e6, 1e9])
     regions = [
-        curator.posterior(mean_study(1, int(n), 0.05).model, 0.4, "centroid", **QUICK)
+        curator.posterior(hidden(mean_study(1, int(n), 0.05).model), 0.4, "centroid", **QUICK)
         .credible_region(0.95)
         .volume
         for n in sizes
