@@ -62,15 +62,21 @@ class Candidate(Record):
         keys = self.model_dump(exclude_defaults=True, exclude={"mechanism"})
         return f"{self.mechanism} ({', '.join(f'{key} {value}' for key, value in keys.items())})"
 
+    def sizes(self, rows: int) -> dict[str, int]:
+        """The key that sizes this mechanism, if it has one, with its default filled in."""
+        if self.mechanism == "subsample":
+            return {"blocks": self.blocks or min(round(rows**0.5), MAX_BLOCKS)}
+        return {"grid": self.grid or DEFAULT_GRID} if self.mechanism == "exponential" else {}
+
     def apply_to(self, statistic: Statistic, frame: Frame, budget: Budget) -> Mechanism:
         """This candidate's mechanism for `statistic`, spending `budget`."""
+        sizes = self.sizes(frame.rows)
         if self.mechanism == "subsample":
-            blocks = self.blocks or min(round(frame.rows**0.5), MAX_BLOCKS)
-            return SubsampleAndAggregate(statistic, frame, budget, blocks)
+            return SubsampleAndAggregate(statistic, frame, budget, sizes["blocks"])
         if self.mechanism == "exponential":
             if not isinstance(statistic, MeanStatistic):
                 raise ValueError("the exponential mechanism is for means; choose another")
-            return ExponentialOnGrid(statistic, frame, budget, self.grid or DEFAULT_GRID)
+            return ExponentialOnGrid(statistic, frame, budget, sizes["grid"])
         if statistic.noise_on_estimate:
             return SubsampleAndAggregate(statistic, frame, budget, blocks=1)
         return NoisyStatistic(statistic, frame, budget)

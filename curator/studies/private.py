@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
@@ -89,8 +90,15 @@ class PrivateStudy(Study):
 
     @property
     def fingerprint(self) -> dict[str, JsonValue]:
-        """Every public parameter of the query but the data set's name."""
-        return self.model_dump(mode="json", include={"rows", "bounds", "estimand", "candidates"})
+        """Every public parameter of the query but the data set's name, however it was spelt."""
+        text = self.model_dump_json(include={"rows", "bounds", "estimand", "candidates"})
+        tables: dict[str, Any] = json.loads(text, parse_float=lambda x: float(x) + 0.0)  # no -0.0
+        for key in "lower", "upper":
+            if np.shape(tables["estimand"][key]) == (1,):
+                tables["estimand"][key] *= self.estimand.dim
+        for table, candidate in zip(tables["candidate"], self.candidates, strict=True):
+            table.update(candidate.sizes(self.rows))
+        return tables
 
     @property
     def question(self) -> Question:

@@ -14,7 +14,7 @@ import pytest
 import curator
 from curator import Budget, BudgetError, Ledger
 from curator.privacy.ledger import Query
-from tests.privacy.studies import mean_study
+from tests.privacy.studies import mean_study, study
 
 FORMATS = Path(__file__).parents[1] / "data" / "formats"
 
@@ -112,6 +112,18 @@ def test_the_sample_ledger_still_answers_its_query(tmp_path):
     assert again.estimate == pytest.approx(stored.estimate, abs=1e-12)
 
 
+def test_a_query_is_the_same_however_it_is_spelt(ledger):
+    def repeated(lower, upper, **candidate):
+        estimand = {"kind": "mean", "columns": ["x", "y"], "lower": lower, "upper": upper}
+        spelt = study(estimand, ([0, 0], [1, 1]), [candidate], {"epsilon": 0.1})
+        return curator.release(spelt, {"x": [1], "y": [1]}, ledger=ledger).repeated
+
+    for mechanism, key, default in ("exponential", "grid", 501), ("subsample", "blocks", 32):
+        assert not repeated(-0.0, 1, mechanism=mechanism)
+        assert repeated([0, 0], [1.0, 1.0], mechanism=mechanism, **{key: default})
+        assert not repeated(0, 1, mechanism=mechanism, **{key: default + 1})
+
+
 def test_a_failed_draw_charges_nothing(ledger):
     with pytest.raises(ZeroDivisionError):
         ledger.charge(Query("data", {}, "a test", Budget.of(1)), lambda: 1 / 0)
@@ -131,7 +143,7 @@ def test_racing_askers_of_one_query_share_one_answer(ledger):
 PRELUDE = """
 import os, signal, sys
 import curator
-from tests.privacy.studies import mean_study
+from tests.privacy.studies import mean_study, study
 
 def release(rows, out=None):
     study = mean_study({"epsilon": 0.15}, rows=rows)

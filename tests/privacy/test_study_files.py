@@ -48,7 +48,7 @@ def test_the_example_needs_no_simulation_table(load):
         ("upper = [1.0, 1.0]", "upper = [1, 1, 1]", "3 values for 2 columns"),
         ('"visits"', '"Hours"', "named twice"),
         ("lower = [0.0, 0.0]\nupper = [1.5, 1.5]", "lower = [0]\nupper = [1]", "dimension 2"),
-        ("mean-of-ratios", "median", "estimand: .*'mean-of-ratios'"),
+        ("mean-of-ratios", "median", "estimand.*'mean-of-ratios'"),
         ("rows = 200000\n", "", "'rows' is missing"),
         ("rows = 200000", "rows = 0", "rows: "),
         ("[space]", "[simulation]\nshape = 2\n[space]", "unknown key 'simulation.shape'"),
