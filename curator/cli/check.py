@@ -170,12 +170,8 @@ def _preview(check: "Check", options: Options, sd: float | None) -> None:
     preview = check.preview(options.ledger, options.jump or None, level=options.level, sd=sd)
     cost, left = preview.cost, preview.account.left
     if options.json:
-        content: dict[str, object] = {
-            name: {"epsilon": float(budget.epsilon), "delta": float(budget.delta)}
-            for name, budget in (("cost", cost), ("left", left))
-        }
-        content["power"] = [{"jump": jump, "power": rate} for jump, rate in preview.power.items()]
-        print(dumps(content, indent=2))
+        power = [{"jump": jump, "power": rate} for jump, rate in preview.power.items()]
+        print(dumps({"cost": cost.as_floats(), "left": left.as_floats(), "power": power}, indent=2))
     else:
         print(f"{check.description}\nCost:        {cost}\nBudget left: {left}\n      Jump  Power")
         for jump, rate in preview.power.items():

@@ -89,4 +89,5 @@ def _as_text(summary: dict[str, Any]) -> str:
     ]
     bandwidth = ", ".join(f"{value:.2g}" for value in summary["bandwidth"])
     smoothing = f", bandwidth {bandwidth}" if any(summary["bandwidth"]) else ""
-    return "\n".join([*lines, "", f"Likelihood: {summary['method']}{smoothing}"])
+    lines += ["", f"Likelihood: {summary['method']}{smoothing}"]
+    return "\n".join([*lines, "It assumes that the data follow the study's [simulation] table."])

@@ -11,7 +11,6 @@ from cyclopts import Parameter
 import curator
 
 if TYPE_CHECKING:
-    from curator.privacy.budget import Budget
     from curator.releases.publish import Preview
 
 Flag = Annotated[bool, Parameter(negative="")]
@@ -82,12 +81,9 @@ def _as_text(preview: Preview) -> str:
 
 
 def _as_json(preview: Preview) -> str:
-    def amounts(budget: Budget) -> dict[str, float]:
-        return {"epsilon": float(budget.epsilon), "delta": float(budget.delta)}
-
     content = {
-        "cost": amounts(preview.cost),
-        "left": amounts(preview.account.left),
+        "cost": preview.cost.as_floats(),
+        "left": preview.account.left.as_floats(),
         "affordable": preview.affordable,
         "answered": preview.answered,
         "rmse": preview.rmse,

@@ -52,6 +52,10 @@ class Budget:
     def covers(self, cost: Budget) -> bool:
         return cost.epsilon <= self.epsilon and cost.delta <= self.delta
 
+    def as_floats(self) -> dict[str, float]:
+        """The keys ``epsilon`` and ``delta``, for JSON."""
+        return {"epsilon": float(self.epsilon), "delta": float(self.delta)}
+
     def rounded_down(self) -> tuple[float, float]:
         """ε and δ as floats that are no larger than the decimals."""
         return _float_below(self.epsilon), _float_below(self.delta)

@@ -18,6 +18,17 @@ def test_a_built_in_study_is_calibrated_released_and_inferred_from(name, width, 
     assert abs(posterior.mean - 0.3) < 6 * posterior.sd
 
 
+def test_the_posterior_takes_out_the_bias_of_a_local_line():
+    study = curator.load_study("rdd")
+    a, curve = np.linspace(0, study.candidates[0].bandwidth, 2001), study.simulation
+    below, above = (
+        np.polyfit(u, np.polyval([*side[::-1], 0], u), 1, w=np.sqrt(1 - a / a[-1]))[1]
+        for u, side in ((-a, curve.below), (a, curve.above))
+    )
+    posterior = curator.posterior(study.model, 0.3, "centroid", rng=0, simulations=20_000)
+    assert 0.3 - posterior.mean == pytest.approx([above - below], rel=0.1)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["ips", "rdd", "rdd-theorem-7"])
 def test_regions_cover_at_their_rate(name):
