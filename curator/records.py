@@ -72,16 +72,16 @@ def _summary(error: ValidationError, content: Any) -> str:
 def _sentence(fault: ErrorDetails, key: str) -> str:
     """One fault, in the terms of the file and not of Python."""
     context = fault.get("ctx", {})
-    tag = f"{key}." + context.get("discriminator", "").strip("'")
+    tag = context.get("discriminator", "").strip("'")
     match fault["type"]:
         case "extra_forbidden":
             return f"unknown key '{key}'"
         case "missing":
             return f"the key '{key}' is missing"
         case "union_tag_not_found":
-            return f"the key '{tag}' is missing"
+            return f"the key '{key}.{tag}' is missing"
         case "union_tag_invalid":
-            return f"{tag} must be one of {context['expected_tags']}, not {context['tag']!r}"
+            message = f"{tag} must be one of {context['expected_tags']}, not {context['tag']!r}"
         case "tuple_type":
             message = "Input should be a list, in square brackets"
         case _:

@@ -65,7 +65,7 @@ def test_faults_are_named(old, new, message, tmp_path):
         ('kind = "regimes"\nregimes = [4]', r"model.regimes\[1\]: Input should be 1, 2 or 3$"),
         ('kind = "regimes"\nregimes = 1', "model.regimes: Input should be a list"),
         ('kind = "regimes"\nscale = "a"', "model.scale: .*number, or be a list"),
-        ('kind = "regime"', "model.kind must be one of 'regimes', 'minkowski', not 'regime'"),
+        ('kind = "regime"', "model: kind must be one of 'regimes', 'minkowski', not 'regime'"),
         ("regimes = [1]", "the key 'model.kind' is missing"),
     ],
 )
