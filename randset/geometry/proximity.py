@@ -4,10 +4,14 @@ import numpy as np
 
 from randset.geometry.batch import Batch
 from randset.geometry.extents import axes_of, balls, slacks
-from randset.geometry.ragged import check_size, window
+from randset.geometry.ragged import check_size, counts_of, offsets_of, window
 from randset.geometry.threads import in_chunks
-from randset.kernels.convex import meeting, proximity
+from randset.kernels.convex import proximity
+from randset.kernels.convex.meeting import allocate_meeting, meet_all_pairs
+from randset.kernels.convex.simplex import Side, lay_out
 from randset.kernels.convex.wolfe import Corral, allocate_corral
+from randset.kernels.packed import PACK
+from randset.tolerances import NEGLIGIBLE
 from randset.types import Bools, Floats, Ints
 
 
@@ -77,15 +81,30 @@ def nearly_meeting_pairs(batch: Batch, tests: Batch) -> Bools:
         return nearly_meeting_pairs(tests, batch).T
     check_size(len(batch) * len(tests))
     meets = np.empty((len(tests), len(batch)), np.bool_)
-    own_balls, side = balls(batch), meeting.Side(tests.vertices, tests.offsets, balls(tests))
-    most = int(max(batch.counts.max(initial=0), tests.counts.max(initial=0)))
+    own_balls, test_balls = balls(batch), balls(tests)
+    shrink = 1.0 / max(each[:, -2].max(initial=NEGLIGIBLE) for each in (own_balls, test_balls))
+    side = _side(tests, test_balls, shrink, 0, len(tests))
 
     def solve(start: int, stop: int) -> None:
-        work = meeting.allocate_meeting(
-            batch.p, stop - start, batch.offsets[stop] - batch.offsets[start], most
+        work, sets = (
+            allocate_meeting(batch.p, stop - start),
+            _side(batch, own_balls, shrink, start, stop),
         )
-        sets = meeting.Side(batch.vertices, batch.offsets[start:], own_balls[start:stop])
-        meeting.meet_all_pairs(work, sets, side, meets, start, axes_of(batch))
+        meet_all_pairs(work, sets, side, shrink, meets, start, axes_of(batch))
 
-    in_chunks(solve, len(batch), _cost(batch) * len(tests) / 50)
+    in_chunks(solve, len(batch), _cost(batch) * (1 + len(tests) / 10))
     return meets.T
+
+
+def _side(batch: Batch, balls: Floats, shrink: float, start: int, stop: int) -> Side:
+    offsets = batch.offsets[start : stop + 1]
+    vertices, ends = (
+        batch.vertices[offsets[0] : offsets[-1]],
+        offsets_of(-(-counts_of(offsets) // PACK)),
+    )
+    rows, packs = (
+        np.zeros(n, np.float32) for n in (vertices.size + PACK, ends[-1] * batch.p * PACK)
+    )
+    side = Side(vertices, offsets - offsets[0], balls[start:stop], rows, packs, ends)
+    lay_out(side, shrink)
+    return side

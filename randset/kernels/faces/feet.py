@@ -88,7 +88,7 @@ def allocate_radial(room: int, p: int, precision: DTypeLike) -> Radial:
 
 @inlined
 def dimension(work: Radial) -> int:
-    return width(work.axes, len(work.centre))
+    return width(work.axes, len(work.centre))  # type: ignore[no-any-return]
 
 
 @inlined

@@ -1,0 +1,143 @@
+"""The simplex method for whether two sets meet, in single precision and on packed numbers.
+
+They meet when the step between their middles lies in the difference of the centred sets, that is,
+when it is a sum of points of that difference with weights that add up to at most 1. Each round
+takes in the point that is furthest along the dual direction, and so lowers the sum of the weights.
+
+A program's numbers are packs. The first p + 1 are the columns of the tableau, whose rows are the
+inverse basis with its weights, and last the dual direction with the sum of the weights.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from randset.kernels.compiler import inlined, loop
+from randset.kernels.intrinsics import fma, from_bits, select, unsigned
+from randset.kernels.packed import PACK, TAGS, fetch, largest, over, put, times, times_plus
+from randset.types import Floats, Ints
+
+OPEN, APART, STOPPED = range(3)
+BLUR = 4e-6  # bounds what single precision does to a dot product, as a share of the sets' radii
+
+_F4, _I4 = np.float32, np.int32
+_STEP, _ENTERING, _FACTORS, _BASIS, PACKS = 9, 10, 11, 12, 12 + PACK
+
+# A pack fetched from PACK - i is 1 at place i alone. One from 3 * PACK - p is 1 before place p.
+PATTERNS = np.repeat(np.array([0, 1, 0, 1, 0], _F4), [PACK, 1, PACK - 1, PACK, PACK])
+
+PROGRAM = np.dtype(
+    [(name, np.int64) for name in ("set", "state", "rounds", "replaced")]
+    + [(name, _F4) for name in ("slack", "inner", "blur")],
+    align=True,
+)
+
+
+class Side(NamedTuple):
+    """Sets, with their vertices also centred, shrunk and laid out in two ways."""
+
+    vertices: Floats
+    offsets: Ints
+    balls: Floats  # middle, inner radius, outer radius and slack
+    rows: Any  # vertex after vertex
+    packs: Any  # a pack of each coordinate, for `PACK` vertices at a time
+    pack_offsets: Ints
+
+
+@loop
+def lay_out(side: Side, shrink: float) -> None:
+    p = side.vertices.shape[1]
+    for k in range(len(side.balls)):
+        for i in range(side.offsets[k + 1] - side.offsets[k]):
+            row, block = side.offsets[k] + i, side.pack_offsets[k] + i // PACK
+            for c in range(p):
+                value = (side.vertices[row, c] - side.balls[k, c]) * shrink
+                side.rows[row * p + c] = side.packs[(block * p + c) * PACK + i % PACK] = value
+
+
+@inlined
+def _unit(place: int) -> Any:
+    return fetch(PATTERNS, PACK - place)
+
+
+@inlined
+def begin(program: Any, numbers: Any, ball: Floats, other: Floats, shrink: float, p: int) -> None:
+    """Start from a basis of points of the two inner balls, one on each axis."""
+    program.state, program.rounds, program.replaced = OPEN, 0, 0
+    program.inner = (ball[p] + other[p]) * shrink
+    program.blur = BLUR * (ball[p + 1] + other[p + 1]) * shrink
+    program.slack = program.blur + (ball[p + 2] + other[p + 2]) * shrink
+    inverse = _F4(1.0) / program.inner
+    step = weights = times(_unit(0), 0.0)
+    for c in range(p):
+        gap = _F4((other[c] - ball[c]) * shrink)
+        column = times(times_plus(_unit(c), 1.0, _unit(p)), math.copysign(inverse, gap))
+        put(numbers, c * PACK, column)
+        step, weights = times_plus(_unit(c), gap, step), times_plus(column, gap, weights)
+    put(numbers, p * PACK, weights)
+    put(numbers, _STEP * PACK, step)
+
+
+@inlined
+def _furthest(numbers: Any, side: Side, k: int, sign: float, p: int) -> tuple[Any, Any]:
+    """A set's furthest vertex along `sign` times the dual, and its height rounded up."""
+    key, first = _I4(0), side.pack_offsets[k]
+    for block in range(side.pack_offsets[k + 1] - first):
+        at = (first + block) * p * PACK
+        heights = times(fetch(side.packs, at), numbers[p])
+        for c in range(1, p):
+            heights = times_plus(fetch(side.packs, at + c * PACK), numbers[c * PACK + p], heights)
+        key = max(key, largest(times(heights, sign), block * PACK))
+    row = min(side.offsets[k] + (key & (TAGS - 1)), side.offsets[k + 1] - 1)
+    return fetch(side.rows, row * p), from_bits(_I4(key | (TAGS - 1)))
+
+
+@inlined
+def price(program: Any, numbers: Any, sets: Side, tests: Side, j: int, p: int) -> None:
+    """Find the point to take in, and whether the dual direction separates the two sets."""
+    own, own_height = _furthest(numbers, sets, unsigned(program.set), 1.0, p)
+    theirs, their_height = _furthest(numbers, tests, j, -1.0, p)
+    put(numbers, _ENTERING * PACK, times_plus(theirs, -1.0, own))
+    reach = length = _F4(0.0)
+    for c in range(p):
+        reach = fma(numbers[c * PACK + p], numbers[_STEP * PACK + c], reach)
+        length += abs(numbers[c * PACK + p])
+    height = own_height + their_height
+    program.rounds += 1
+    improves = (height > _F4(1.0)) & (program.rounds < 8 * p)
+    apart = reach - height > program.slack * length
+    program.state = select(apart, APART, select(improves, OPEN, STOPPED))
+
+
+@inlined
+def pivot(program: Any, numbers: Any, p: int) -> None:
+    """Take in that point in place of the one whose weight it brings to zero first."""
+    factors = times(_unit(p), -1.0)
+    for c in range(p):
+        factors = times_plus(fetch(numbers, c * PACK), numbers[_ENTERING * PACK + c], factors)
+    put(numbers, _FACTORS * PACK, factors)
+    ratios = over(factors, times_plus(fetch(numbers, p * PACK), 1.0, 1e-6))
+    leaving = largest(times(ratios, fetch(PATTERNS, 3 * PACK - p)), 0) & (PACK - 1)
+    put(numbers, (_BASIS + leaving) * PACK, fetch(numbers, _ENTERING * PACK))
+    program.replaced |= 1 << leaving
+    inverse = _F4(1.0) / numbers[_FACTORS * PACK + leaving]
+    change = times(times_plus(factors, -1.0, _unit(leaving)), inverse)
+    for c in range(p + 1):
+        column = times_plus(change, numbers[c * PACK + leaving], fetch(numbers, c * PACK))
+        put(numbers, c * PACK, column)
+    within = (program.state == OPEN) & (numbers[p * PACK + p] < _F4(1.0))
+    program.state = select(within, STOPPED, program.state)
+
+
+@inlined
+def has_common_point(program: Any, numbers: Any, p: int) -> bool:
+    """Whether the inner balls cover what the weights miss, whatever rounding did to them."""
+    spare, miss, rest = _F4(1.0), _F4(0.0), fetch(numbers, _STEP * PACK)
+    for i in range(p):
+        weight = select(program.replaced >> i & 1 > 0, abs(numbers[p * PACK + i]), _F4(0.0))
+        spare, rest = spare - weight, times_plus(fetch(numbers, (_BASIS + i) * PACK), -weight, rest)
+    put(numbers, _FACTORS * PACK, rest)
+    for c in range(p):
+        miss = fma(numbers[_FACTORS * PACK + c], numbers[_FACTORS * PACK + c], miss)
+    return bool(math.sqrt(miss) + program.blur <= spare * program.inner)
