@@ -26,7 +26,7 @@ def integrate_radially(
     request = Request(degree - derivative, t_min, t_max, derivative, EPSILON)
     scalars, vectors, settled = attempt(batch, request, np.zeros(len(batch)))
     wide = request._replace(epsilon=4 * EPSILON**2)
-    for safer in (partial(attempt, floors=np.zeros(len(batch))), _by_simplices):
+    for safer in _in_one_piece, _by_simplices:
         again = np.flatnonzero(~settled)
         if len(again):
             scalars[again], vectors[again], settled[again] = safer(batch.take(again), wide)
@@ -38,7 +38,7 @@ def integrate_radially(
     return scalars, vectors
 
 
-def attempt(batch: Batch, request: Request, floors: Floats) -> tuple[Floats, Floats, Bools]:
+def attempt(batch: Batch, request: Request, measures: Floats) -> tuple[Floats, Floats, Bools]:
     """The integrals in the request's precision, and the sets for which they are accurate."""
     count, terms = len(batch), request.degree + 1 + request.derivative
     scalars, vectors = np.zeros((count, terms)), np.zeros((count, terms, batch.p))
@@ -47,8 +47,12 @@ def attempt(batch: Batch, request: Request, floors: Floats) -> tuple[Floats, Flo
     allocate = partial(allocate_radial, p=batch.p, precision=precision)
     cost = (40 + 3 * terms) * mean_incidences(batch)
     runner = LatticeRunner(radial_integrals, batch, allocate)
-    runner.run_all(cost, request, floors, scalars, vectors, settled)
+    runner.run_all(cost, request, measures, scalars, vectors, settled)
     return scalars, vectors, settled & np.isfinite(scalars[:, -1] + vectors[:, -1, 0])
+
+
+def _in_one_piece(batch: Batch, request: Request) -> tuple[Floats, Floats, Bools]:
+    return attempt(batch, request, measures_and_centroids(batch)[0])
 
 
 def _by_simplices(batch: Batch, request: Request) -> tuple[Floats, Floats, Bools]:
@@ -57,8 +61,8 @@ def _by_simplices(batch: Batch, request: Request) -> tuple[Floats, Floats, Bools
     owner = owners(offsets)
     corners = batch.vertices[simplices.reshape(-1)]
     pieces = hulls(corners, np.arange(len(simplices) + 1) * (batch.p + 1))
-    floors = (measures_and_centroids(batch)[0] / counts_of(offsets))[owner]
-    scalars, vectors, settled = attempt(pieces, request, floors)
+    measures = (measures_and_centroids(batch)[0] / counts_of(offsets))[owner]
+    scalars, vectors, settled = attempt(pieces, request, measures)
     flat = pieces.dims < batch.dims[owner]
     scalars[flat], vectors[flat], settled[flat] = 0.0, 0.0, True
     starts = offsets[:-1]

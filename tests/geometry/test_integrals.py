@@ -109,6 +109,20 @@ def test_needles_whose_faces_are_not_simplices(p, width):
     assert_allclose(mass, exact, rtol=0, atol=1e-13 / width * exact[0])
 
 
+@pytest.mark.parametrize("p", [3, 5, 8])
+def test_a_needle_is_right_or_refused(p):
+    rng = np.random.default_rng(p)
+    for width in 10 ** -np.arange(2, 11.1, 0.25 if p < 8 else 0.5):
+        turn, centre = np.linalg.qr(rng.normal(size=(p, p)))[0], rng.choice([0, 0.05, 0.5])
+        P = rs.hull(rng.normal(size=(p + 2, p)) * np.r_[0.1, [width] * (p - 1)] @ turn + centre)
+        try:
+            mass = rs.radial_moments(P, degree=2, domain=(0, p)).mass
+        except rs.PrecisionError:
+            assert width < 1e-7
+        else:
+            assert mass[0] == pytest.approx(P.measure, rel=1e-11 + 1e-14 / width, abs=0)
+
+
 def test_a_long_cone_on_a_small_base():
     rng = np.random.default_rng(0)
     P = rs.hull(np.vstack([0.1 + 1e-4 * rng.random((6, 5)), np.full(5, 0.9)]))
@@ -133,9 +147,9 @@ def test_what_floats_accept_is_within_the_stated_error(p, degree):
     for low in -0.5, 0.0, 1.0, 1000.0:
         T = rs.hull(low + (clouds + rng.random((count, 1, p))).clip(0, 1))
         domain = rs.squared_norm_range(rs.box([low] * p, [low + 1] * p))
-        request, floors = Request(degree, *domain, False, EPSILON), np.zeros(count)
-        mass, first, accepted = attempt(T._batch, request, floors)
-        *wide, sure = attempt(T._batch, request._replace(epsilon=4 * EPSILON**2), floors)
+        request, unknown = Request(degree, *domain, False, EPSILON), np.zeros(count)
+        mass, first, accepted = attempt(T._batch, request, unknown)
+        *wide, sure = attempt(T._batch, request._replace(epsilon=4 * EPSILON**2), unknown)
         error = np.maximum(
             np.abs(mass - wide[0]).max(axis=1),
             np.abs(first - wide[1]).max(axis=(1, 2)) / (abs(low) + 1),

@@ -34,7 +34,10 @@ from randset.tolerances import MAX_DEGREE
 from randset.types import Axes
 
 _F8 = np.float64
-_FACE = np.dtype([("base", np.int64), ("girth", _F8), ("measure", _F8), ("error", _F8)])
+# A face's tilt is how many times over rounding can turn it, which is large if it is thin.
+_FACE = np.dtype(
+    [("base", np.int64), *((name, _F8) for name in ("girth", "tilt", "measure", "error"))]
+)
 
 # Rows of `Radial.vectors`.
 CENTRE, ANCHOR, TANGENT, NORMAL = range(4)
@@ -117,13 +120,13 @@ def rise(work: Radial, vector: Any, face: int, side: int, p: int) -> float:
 
 
 @step
-def span_faces(work: Radial, d: int, negligible: float) -> None:
+def span_faces(work: Radial, d: int, radius: float, epsilon: float) -> None:
     """Build each face's basis on that of its fattest facet. A face with no height gets no girth."""
     lattice, faces, p = work.lattice, work.faces, dimension(work)
     middles, local = numbers(work.middles), numbers(work.local)
     for face in level_of(lattice, d):
         assign(middles[face], local[corners(lattice, face)[0]], p)
-        faces[face].base, faces[face].girth = -1, 1.0
+        faces[face].base, faces[face].girth, faces[face].tilt = -1, 1.0, 1.0
     for level in range(d - 1, -1, -1):
         for face in level_of(lattice, level):
             around = sides(lattice, face)
@@ -136,7 +139,9 @@ def span_faces(work: Radial, d: int, negligible: float) -> None:
             for side in around:
                 add_multiple(middles[face], share, middles[side], p)
             height = rise(work, numbers(work.rises)[face], face, base, p)
-            faces[face].base, faces[face].girth = base, girth * height * (height > negligible)
+            solid = height > 4.0 * epsilon * radius
+            faces[face].base, faces[face].girth = base, girth * height * solid
+            faces[face].tilt = faces[base].tilt + (radius / height if solid else 0.0)
 
 
 @step
@@ -171,8 +176,8 @@ def drop_feet(work: Radial, d: int, radius: float, epsilon: float) -> None:
                     outward = muladd(gap, feet[side, c] - middles[face, c], outward)
                 length = math.sqrt(square)
                 distances[link] = length * math.copysign(1.0, narrow(outward))
-                slip = scale
-                if abs(narrow(outward)) < 4.0 * epsilon * scale * scale:  # Its sign is in doubt.
+                slip, wobble = scale, epsilon * scale * (faces[face].tilt + faces[side].tilt)
+                if abs(narrow(outward)) < 4.0 * wobble * scale:  # Its sign is in doubt.
                     slip += 2.0 * narrow(length) / epsilon
                 measure += narrow(distances[link]) * faces[side].measure
                 error += narrow(square) * faces[side].error + (slip * faces[side].measure) ** 2

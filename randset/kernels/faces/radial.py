@@ -49,7 +49,7 @@ def _lay_out_rows(work: Radial, top: int, spread: float, anchored: bool) -> None
 
 @inlined
 def _is_accurate(
-    work: Radial, request: Request, d: int, slope: Any, radius: float, floor: float
+    work: Radial, request: Request, d: int, slope: Any, radius: float, known: float
 ) -> bool:
     """Whether the present anchor gives the moments to within the error allowed."""
     lattice, top, p = work.lattice, request.degree + 1, dimension(work)
@@ -73,7 +73,7 @@ def _is_accurate(
     if anchored:
         swell = _SWELL * spread
         swollen = max(_growth(at_feet + swell, 0.0, top), _growth(at_feet, swell, top))
-    allowed = INTEGRAL_ERROR * max(work.faces[0].measure, floor)
+    allowed = INTEGRAL_ERROR * (known if known else work.faces[0].measure)
     # A face that is no simplex is flat only to rounding, whatever the precision. That leaves the
     # set itself in doubt by its boundary times the rounding, which no route can improve on.
     inherent = 100.0 * EPSILON * radius * boundary
@@ -82,7 +82,7 @@ def _is_accurate(
 
 
 @inlined
-def _integrate(work: Radial, sets: Sets, index: int, request: Request, floor: float) -> int:
+def _integrate(work: Radial, sets: Sets, index: int, request: Request, known: float) -> int:
     """Leave the moments in the workspace, in units of about the root of the domain's length."""
     lattice, d, p = work.lattice, sets.dims[index], dimension(work)
     status = build_lattice(lattice, sets, index, ALL_FACES)
@@ -106,7 +106,7 @@ def _integrate(work: Radial, sets: Sets, index: int, request: Request, floor: fl
     above = square - request.t_min
     at_centre = 2.0 * (like(local, above.high) + above.low) / span - 1.0
 
-    span_faces(work, d, 4.0 * request.epsilon * radius)
+    span_faces(work, d, radius, request.epsilon)
     near_origin = math.sqrt(square.high) * shrink <= 10.0 * radius
     for anchored in range(0 if near_origin else 1, 2):
         for c in range(p):
@@ -114,7 +114,7 @@ def _integrate(work: Radial, sets: Sets, index: int, request: Request, floor: fl
         drop_feet(work, d, radius, request.epsilon)
         locate_feet(work, at_centre, slope)
         _lay_out_rows(work, top, narrow(slope) * radius * radius, anchored == 1)
-        if d == 0 or _is_accurate(work, request, d, slope, radius, floor * shrink**d):
+        if d == 0 or _is_accurate(work, request, d, slope, radius, known * shrink**d):
             for level in range(d + 1):
                 count = len(level_of(lattice, level))
                 if count * work.rows[top + 1] > work.tables.shape[1]:
@@ -137,12 +137,12 @@ def radial_integrals(
     start: int,
     stop: int,
     request: Request,
-    floors: Floats,
+    measures: Floats,
     scalars: Floats,
     vectors: Floats,
     settled: Any,
 ) -> tuple[int, int]:
-    """A set's error is judged against its measure, or against its floor if that is larger."""
+    """Errors are judged against `measures`, or where those are 0 against the measures found."""
     p, unit, moments = dimension(work), _unit(request), numbers(work.moments)
     inverses = numbers(work.inverses)
     for j in range(1, 3 * request.degree + 12):
@@ -150,7 +150,7 @@ def radial_integrals(
     for k in range(start, stop):
         if sets.dims[k] < (p if request.derivative else 0):
             continue
-        status = _integrate(work, sets, k, request, floors[k])
+        status = _integrate(work, sets, k, request, measures[k])
         if status == FULL:
             return k, status
         settled[k] = status == DONE
