@@ -15,6 +15,8 @@ CLEAR_MARGIN = 100.0
 NARROW_MARGIN = 3.0  # for a last try on a large hull
 COPLANAR_FINE = COPLANAR / CLEAR_MARGIN
 COPLANAR_COARSE = COPLANAR * CLEAR_MARGIN
+# The most that the tolerance grows to because a set is thin, and its rounding stretched.
+COPLANAR_THIN = 1e-7
 
 # The largest estimated error of a radial integral, relative to the set's measure.
 INTEGRAL_ERROR = 1e-11

@@ -8,13 +8,13 @@ from randset.errors import PrecisionError, UnboundedError
 from randset.geometry.batch import Batch, Facets
 from randset.geometry.hulls import hulls, hulls_with_routes
 from randset.geometry.lattices import as_sets
-from randset.geometry.ragged import counts_of, gather, join, offsets_of
+from randset.geometry.ragged import counts_of, gather, join, offsets_of, owners
 from randset.geometry.threads import in_chunks
 from randset.kernels import status
 from randset.kernels.convex import halfspaces as kernels
 from randset.kernels.hulls.batch import WIDE_ROUTE, Output
 from randset.kernels.hulls.transpose import transpose_facets
-from randset.tolerances import ROUNDING
+from randset.tolerances import COPLANAR_THIN, ROUNDING
 from randset.types import Floats, Ints
 
 # From this dimension on, facets are read off the polar, so that no row is ever split in two.
@@ -59,9 +59,8 @@ def _solve_once(rows: Floats, offsets: Ints, systems: Any, inner: Floats) -> Bat
 
     poles, sources = map(join, zip(*in_chunks(find_poles, count, 100 * p * most), strict=True))
     high = (systems["dim"] >= _HIGH) & (systems["poles"] > 0)
-    noises = np.zeros(count)
-    noises[high] = ROUNDING * np.abs(inner[high]).max(axis=1) / systems["depth"][high]
-    polar, routes = hulls_with_routes(poles, offsets_of(systems["poles"]), np.minimum(noises, 1e-7))
+    ends = offsets_of(systems["poles"])
+    polar, routes = hulls_with_routes(poles, ends, _noises(poles, ends, systems, inner))
 
     planes, counts = polar.facets.planes, np.empty(count, np.int64)
     vertices = np.empty((len(planes) + count, p))
@@ -77,6 +76,17 @@ def _solve_once(rows: Floats, offsets: Ints, systems: Any, inner: Floats) -> Bat
             chosen, _transpose(polar.take(chosen), rows, equalities[chosen], *corners)
         )
     return sets
+
+
+def _noises(poles: Floats, ends: Ints, systems: Any, inner: Floats) -> Floats:
+    """What rounding in the rows' offsets does to the poles. As in hulls, thinness has a cap."""
+    nearest = np.full(len(inner), np.inf)
+    np.minimum.at(nearest, owners(ends), np.abs(poles).max(axis=1))
+    noises, solid = np.zeros(len(inner)), systems["poles"] > 0
+    rounding = ROUNDING * np.abs(inner[solid]).max(axis=1)
+    across = rounding / systems["depth"][solid]
+    noises[solid] = np.minimum(across, np.maximum(4 * rounding * nearest[solid], COPLANAR_THIN))
+    return noises
 
 
 def _transpose(polar: Batch, rows: Floats, equalities: Ints, vertices: Floats, ends: Ints) -> Batch:

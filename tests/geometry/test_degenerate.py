@@ -55,3 +55,22 @@ def test_all_pairs_meet_as_single_pairs_do_however_near_touching(p):
     T = T + (spots - tips + gaps[:, None] * normals)
     np.testing.assert_array_equal(rs.meeting_pairs(T, K)[:, 0], gaps <= 0)
     np.testing.assert_array_equal(T.intersects(K), gaps <= 0)
+
+
+@pytest.mark.parametrize("p", [3, 4, 6])
+@pytest.mark.parametrize(("thickness", "distance"), [(1e-7, 0), (1e-8, 0), (1, 1e9)])
+def test_rounding_does_not_split_the_sides_of_a_turned_box(p, thickness, distance):
+    turn = np.linalg.qr(np.random.default_rng(p).normal(size=(p, p)))[0]
+    corners = rs.box(np.zeros(p), np.r_[thickness, np.ones(p - 1)]).vertices
+    P = rs.hull(corners @ turn + distance)
+    assert (P.n_vertices, P.n_facets) == (2**p, 2 * p)
+    assert P.volume == pytest.approx(thickness, rel=1e-5)
+
+
+@pytest.mark.parametrize("p", [3, 4, 6])
+@pytest.mark.parametrize("distance", [1e6, 1e8, 1e9])
+def test_a_far_cross_polytope_comes_back_from_its_halfspaces(p, distance):
+    P = rs.hull(np.vstack([np.eye(p), -np.eye(p)]) + distance)
+    again = rs.from_halfspaces(*P.halfspaces)
+    assert (again.n_vertices, again.n_facets) == (2 * p, 2**p)
+    assert rs.hausdorff(P, again) < 1e-14 * distance

@@ -34,9 +34,9 @@ from randset.tolerances import MAX_DEGREE
 from randset.types import Axes
 
 _F8 = np.float64
-# A face's tilt is how many times over rounding can turn it, which is large if it is thin.
+# Rounding turns a thin face by its tilt, and so moves its foot by its wobble, in epsilons.
 _FACE = np.dtype(
-    [("base", np.int64), *((name, _F8) for name in ("girth", "tilt", "measure", "error"))]
+    [("base", np.int64), *((name, _F8) for name in ("girth", "tilt", "wobble", "measure", "error"))]
 )
 
 # Rows of `Radial.vectors`.
@@ -126,7 +126,7 @@ def span_faces(work: Radial, d: int, radius: float, epsilon: float) -> None:
     middles, local = numbers(work.middles), numbers(work.local)
     for face in level_of(lattice, d):
         assign(middles[face], local[corners(lattice, face)[0]], p)
-        faces[face].base, faces[face].girth, faces[face].tilt = -1, 1.0, 1.0
+        faces[face].base, faces[face].girth = -1, 1.0
     for level in range(d - 1, -1, -1):
         for face in level_of(lattice, level):
             around = sides(lattice, face)
@@ -141,7 +141,7 @@ def span_faces(work: Radial, d: int, radius: float, epsilon: float) -> None:
             height = rise(work, numbers(work.rises)[face], face, base, p)
             solid = height > 4.0 * epsilon * radius
             faces[face].base, faces[face].girth = base, girth * height * solid
-            faces[face].tilt = faces[base].tilt + (radius / height if solid else 0.0)
+            faces[face].tilt = radius / height if solid else 0.0
 
 
 @step
@@ -153,13 +153,14 @@ def drop_feet(work: Radial, d: int, radius: float, epsilon: float) -> None:
     scale = radius + math.sqrt(narrow(dot(anchor, anchor, p)))
     for face in level_of(lattice, d):
         assign(feet[face], middles[face], p)
-        faces[face].measure, faces[face].error = 1.0, 1.0
+        faces[face].measure, faces[face].error, faces[face].wobble = 1.0, 1.0, scale
     for level in range(d - 1, -1, -1):
         share = 1.0 / (d - level)
         for face in level_of(lattice, level):
             base, foot, record = unsigned(faces[face].base), feet[face], lattice.faces[face]
             subtract(foot, anchor, feet[base], p)
-            along = dot(foot, rises[face], p)
+            along, lever = dot(foot, rises[face], p), math.sqrt(narrow(dot(foot, foot, p)))
+            faces[face].wobble = faces[base].wobble + faces[face].tilt * lever
             for c in range(p):
                 foot[c] = muladd(along, rises[face, c], feet[base, c])
             if faces[face].girth == 0.0:
@@ -176,7 +177,7 @@ def drop_feet(work: Radial, d: int, radius: float, epsilon: float) -> None:
                     outward = muladd(gap, feet[side, c] - middles[face, c], outward)
                 length = math.sqrt(square)
                 distances[link] = length * math.copysign(1.0, narrow(outward))
-                slip, wobble = scale, epsilon * scale * (faces[face].tilt + faces[side].tilt)
+                slip, wobble = scale, epsilon * (faces[face].wobble + faces[side].wobble)
                 if abs(narrow(outward)) < 4.0 * wobble * scale:  # Its sign is in doubt.
                     slip += 2.0 * narrow(length) / epsilon
                 measure += narrow(distances[link]) * faces[side].measure

@@ -31,6 +31,7 @@ from randset.tolerances import (
     COPLANAR,
     COPLANAR_COARSE,
     COPLANAR_FINE,
+    COPLANAR_THIN,
     EPSILON,
     MAX_COORDINATE,
     NARROW_MARGIN,
@@ -105,7 +106,10 @@ def _build(work: Workspace, n: int, d: int, noise: float, wide: bool) -> tuple[i
             for c in range(d):
                 coordinates[point, c] += scramble(8 * point + c) * (EPSILON / 2.0**63)
     first = max(COPLANAR, noise)
-    tolerances = first, COPLANAR_FINE, max(COPLANAR_COARSE, 10.0 * noise), first / 3.0, 0.0
+    second, third = COPLANAR_FINE, max(COPLANAR_COARSE, 10.0 * noise)
+    if noise > COPLANAR:  # The doubt is then most likely the coordinates' own rounding.
+        second, third = third, second
+    tolerances = first, second, third, first / 3.0, 0.0
     while True:
         state.coplanar, state.outside = tolerances[route], max(tolerances[route], COPLANAR_FINE)
         state.clear = state.coplanar * (NARROW_MARGIN if route == _NARROW_ROUTE else CLEAR_MARGIN)
@@ -187,8 +191,8 @@ def _hull(
     summary[DIM], summary[VERTICES] = d, d + 1
     if d > 0:
         # Rounding looms larger across a thin set, but must not cost it a share of its length.
-        noise = max(ROUNDING * magnitude / size, inherited)
-        noise = max(noise, min(noise / work.heights[d - 1], COPLANAR_COARSE))
+        noise = ROUNDING * magnitude / size
+        noise = max(noise, inherited, min(noise / work.heights[d - 1], COPLANAR_THIN))
         status, summary[ROUTE] = _build(work, n, d, noise, wide)
         if status == DONE:
             status = _count(work, n, d, summary)
