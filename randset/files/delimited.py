@@ -149,9 +149,18 @@ def _read_as_numbers(path: Path, layout: _Layout, request: Request) -> Cells | N
 
 
 def _count_lines(path: Path) -> int:
+    """Lines end in LF, CR or both, and the last may have no ending."""
+    count, last = 0, b"\n"
     with pa.input_stream(path) as stream:
-        blocks = iter(lambda: stream.read(_HEAD_BYTES), b"")
-        return sum(int(np.count_nonzero(np.frombuffer(b, np.uint8) == ord("\n"))) for b in blocks)
+        while block := stream.read(_HEAD_BYTES):
+            codes = np.frombuffer(block, np.uint8)
+            feeds = codes == ord("\n")
+            count += np.count_nonzero(feeds) - (last == b"\r" and bool(feeds[0]))
+            if b"\r" in block:
+                returns = codes == ord("\r")
+                count += np.count_nonzero(returns) - np.count_nonzero(returns[:-1] & feeds[1:])
+            last = block[-1:]
+    return int(count) + (last not in b"\r\n")
 
 
 def _read_as_typed(path: Path, layout: _Layout) -> Cells:
@@ -179,7 +188,7 @@ def _read_as_typed(path: Path, layout: _Layout) -> Cells:
         # Arrow's own message quotes the row.
         raise ValueError(uneven[0] if uneven else "no rows can be read below the header") from None
     rows = layout.header_row + 1 + np.delete(np.arange(len(table) + len(skipped)), skipped)
-    if any(pc.any(pc.match_substring(column, "\n")).as_py() for column in table.columns):
+    if any(pc.any(pc.match_substring_regex(column, "[\r\n]")).as_py() for column in table.columns):
         _check_quotes(path, layout)
     return _wanted(table, layout, rows, _blank_rows(table))
 
@@ -191,7 +200,11 @@ def _check_quotes(path: Path, layout: _Layout) -> None:
         stream.read(layout.body_start)
         lines = io.TextIOWrapper(stream, encoding="utf-8", errors="replace", newline="")
         try:
-            for _ in csv.reader(lines, delimiter=layout.delimiter, strict=True):
+            for cells in csv.reader(lines, delimiter=layout.delimiter, strict=True):
+                # A later stray quote can close the first, which is legal but swallows whole rows.
+                inner = (line for cell in cells for line in cell.splitlines()[1:])
+                if any(line.count(layout.delimiter) == layout.width - 1 > 0 for line in inner):
+                    raise csv.Error
                 row += 1
         except csv.Error:
             raise ValueError(f"a quote opened in row {row} runs on; close or remove it") from None

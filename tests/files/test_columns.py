@@ -177,3 +177,12 @@ def test_columns_padded_with_spaces_are_refused(tmp_path, text):
     (tmp_path / "padded.txt").write_text(text)
     with pytest.raises(ValueError, match="a run of spaces"):
         rs.read_columns(tmp_path / "padded.txt", ["a", "b"])
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r", "\r\n"])
+@pytest.mark.parametrize("rest", [["2,b", "3,c", ""], ["2,b"], ["2,b", '3,12"', "4,e", ""]])
+def test_a_stray_quote_never_hides_other_rows(ending, rest, tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_bytes(ending.join(["x,note", '1,"a', *rest]).encode())
+    with pytest.raises(ValueError, match="quote opened in row 2"):
+        rs.read_columns(path, ["x"])
