@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -51,11 +52,20 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 
 def _possible_headers(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
-    # Spaces, and the "# " of numpy.savetxt, come last: titles and comments have them too.
-    for prefix, delimiters in (("", "\t,;|"), ("# ", "\t,;| ")):
-        for index, line in enumerate(lines):
+    # Spaces, and the "# " of numpy.savetxt, come last: titles and comments have them too. But no
+    # later row may displace a header that already has numbers under it.
+    heads = [
+        i for i, pair in enumerate(pairwise(lines)) if re.match(r"# .*[\r\n]+-?\d", "".join(pair))
+    ]
+    everywhere = range(len(lines))
+    for indices, prefix, delimiters in (
+        (heads, "# ", "\t,;| "),
+        (everywhere, "", "\t,;|"),
+        (everywhere, "# ", "\t,;| "),
+    ):
+        for index in indices:
             for delimiter in delimiters:
-                yield index, delimiter, _split(line.removeprefix(prefix), delimiter)
+                yield index, delimiter, _split(lines[index].removeprefix(prefix), delimiter)
 
 
 def _find_layout(path: Path, request: Request) -> _Layout:

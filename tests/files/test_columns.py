@@ -186,3 +186,10 @@ def test_a_stray_quote_never_hides_other_rows(ending, rest, tmp_path):
     path.write_bytes(ending.join(["x,note", '1,"a', *rest]).encode())
     with pytest.raises(ValueError, match="quote opened in row 2"):
         rs.read_columns(path, ["x"])
+
+
+def test_a_later_row_cannot_displace_a_savetxt_header(tmp_path):
+    path = tmp_path / "table.txt"
+    path.write_text("# x\n1\n2\nx\n3\n")
+    with pytest.raises(ValueError, match="row 4"):
+        rs.read_columns(path, ["x"])
