@@ -165,12 +165,12 @@ def _count_lines(path: Path) -> int:
         while block := stream.read(_HEAD_BYTES):
             codes = np.frombuffer(block, np.uint8)
             feeds = codes == ord("\n")
-            count += np.count_nonzero(feeds) - (last == b"\r" and bool(feeds[0]))
+            count += int(np.count_nonzero(feeds)) - (last == b"\r" and bool(feeds[0]))
             if b"\r" in block:
                 returns = codes == ord("\r")
-                count += np.count_nonzero(returns) - np.count_nonzero(returns[:-1] & feeds[1:])
+                count += int(np.count_nonzero(returns) - np.count_nonzero(returns[:-1] & feeds[1:]))
             last = block[-1:]
-    return int(count) + (last not in b"\r\n")
+    return count + (last not in b"\r\n")
 
 
 def _read_as_typed(path: Path, layout: _Layout) -> Cells:

@@ -16,20 +16,22 @@ from randset.kernels.convex.simplex import (
     OPEN,
     PACKS,
     PROGRAM,
-    STOPPED,
     Side,
     begin,
+    choose_leaving,
+    enter,
+    express,
+    furthest,
     has_common_point,
     pivot,
-    price,
 )
 from randset.kernels.convex.wolfe import Corral, allocate_corral
 from randset.kernels.intrinsics import fma, section, unsigned, width
 from randset.kernels.packed import PACK, TAGS
+from randset.kernels.vectors import assign
 from randset.types import Axes, Bools, Ints
 
-_PROGRAMS = 8  # They advance in turn, since each is one long chain of dependent steps.
-_IDLE = -1
+_PROGRAMS = 16  # They advance in turn, since each is one long chain of dependent steps.
 _SMALLEST = 1e-9  # beside the largest set, so that single precision can square its lengths
 
 
@@ -37,6 +39,7 @@ class Meeting(NamedTuple):
     corral: Corral
     programs: Any
     numbers: Any
+    ended: Ints
     waiting: Ints
 
 
@@ -44,7 +47,11 @@ def allocate_meeting(p: int, sets: int) -> Meeting:
     spare = np.zeros((_PROGRAMS * PACKS + 1) * PACK, np.float32)
     aligned = spare[-spare.ctypes.data % (4 * PACK) // 4 :]
     return Meeting(
-        allocate_corral(p), np.empty(_PROGRAMS, PROGRAM), aligned, np.empty(sets, np.int64)
+        allocate_corral(p),
+        np.empty(_PROGRAMS, PROGRAM),
+        aligned,
+        np.empty(_PROGRAMS, np.int64),
+        np.empty(sets, np.int64),
     )
 
 
@@ -83,38 +90,64 @@ def _numbers(work: Meeting, slot: int) -> Any:
     return section(work.numbers, slot * PACKS * PACK, PACKS * PACK)
 
 
+@inlined
+def _advance(work: Meeting, slots: int, sets: Side, tests: Side, j: int, p: int) -> None:
+    """One round of every program. Short loops let the processor overlap their steps."""
+    programs = section(work.programs, 0, slots)
+    for slot in range(slots):
+        programs[slot].own = furthest(
+            _numbers(work, slot), sets, unsigned(programs[slot].set), 1.0, p
+        )
+    for slot in range(slots):
+        programs[slot].theirs = furthest(_numbers(work, slot), tests, j, -1.0, p)
+    for slot in range(slots):
+        enter(programs[slot], _numbers(work, slot), sets, tests, j, p)
+    for slot in range(slots):
+        express(_numbers(work, slot), p)
+    for slot in range(slots):
+        choose_leaving(programs[slot], _numbers(work, slot), p)
+    for slot in range(slots):
+        pivot(programs[slot], _numbers(work, slot), p)
+
+
 @loop
 def meet_all_pairs(
     work: Meeting, sets: Side, tests: Side, shrink: float, out: Bools, start: int, axes: Axes
 ) -> None:
     """Fill a row of `out` for each test, with a column for each set from column `start` on."""
-    p, programs = width(axes, 0), work.programs
+    p, programs, ended = width(axes, 0), work.programs, work.ended
     for j in range(len(out)):
         meets = section(out[j], start, len(sets.balls))
         waiting = _sift(work, sets, tests, j, meets, shrink, axes)
-        busy = min(waiting, _PROGRAMS)
-        for slot in range(busy):
-            programs[slot].set, programs[slot].state = -1, STOPPED
-        slots = busy
-        while busy:
-            for slot in range(slots):
-                program, numbers = programs[slot], _numbers(work, slot)
-                if program.state == OPEN or program.state == _IDLE:
-                    continue
-                if program.set >= 0:
-                    meets[program.set] = program.state != APART and (
-                        has_common_point(program, numbers, p)
-                        or _by_wolfe(work.corral, sets, program.set, tests, j, axes)
-                    )
+        slots = free = min(waiting, _PROGRAMS)
+        for slot in range(slots):
+            ended[slot] = slot
+        while slots:
+            for i in range(free - 1, -1, -1):
+                slot = unsigned(ended[i])
                 if waiting:
                     waiting -= 1
-                    program.set = work.waiting[waiting]
-                    begin(program, numbers, sets.balls[program.set], tests.balls[j], shrink, p)
+                    programs[slot].set = k = unsigned(work.waiting[unsigned(waiting)])
+                    begin(
+                        programs[slot],
+                        _numbers(work, slot),
+                        sets.balls[k],
+                        tests.balls[j],
+                        shrink,
+                        p,
+                    )
                 else:
-                    program.state, busy = _IDLE, busy - 1
+                    slots -= 1
+                    programs[slot] = programs[slots]
+                    assign(_numbers(work, slot), _numbers(work, slots), PACKS * PACK)
+            _advance(work, slots, sets, tests, j, p)
+            free = 0
             for slot in range(slots):
-                if programs[slot].state != _IDLE:
-                    price(programs[slot], _numbers(work, slot), sets, tests, j, p)
-            for slot in range(slots):
-                if programs[slot].state != _IDLE:
-                    pivot(programs[slot], _numbers(work, slot), p)
+                ended[free] = slot
+                free = unsigned(free + (programs[slot].state != OPEN))
+            for i in range(free):
+                program, numbers = programs[unsigned(ended[i])], _numbers(work, ended[i])
+                meets[program.set] = program.state != APART and (
+                    has_common_point(program, numbers, p)
+                    or _by_wolfe(work.corral, sets, program.set, tests, j, axes)
+                )

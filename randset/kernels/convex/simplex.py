@@ -22,13 +22,14 @@ OPEN, APART, STOPPED = range(3)
 BLUR = 4e-6  # bounds what single precision does to a dot product, as a share of the sets' radii
 
 _F4, _I4 = np.float32, np.int32
-_STEP, _ENTERING, _FACTORS, _BASIS, PACKS = 9, 10, 11, 12, 12 + PACK
+_STEP, _ENTERING, _FACTORS, _BASIS, PACKS = 9, 10, 11, 12, 21
 
 # A pack fetched from PACK - i is 1 at place i alone. One from 3 * PACK - p is 1 before place p.
 PATTERNS = np.repeat(np.array([0, 1, 0, 1, 0], _F4), [PACK, 1, PACK - 1, PACK, PACK])
 
 PROGRAM = np.dtype(
-    [(name, np.int64) for name in ("set", "state", "rounds", "replaced")]
+    [(name, np.int64) for name in ("set", "state", "rounds", "replaced", "leaving")]
+    + [(name, _I4) for name in ("own", "theirs")]  # from `furthest`
     + [(name, _F4) for name in ("slack", "inner", "blur")],
     align=True,
 )
@@ -80,49 +81,74 @@ def begin(program: Any, numbers: Any, ball: Floats, other: Floats, shrink: float
 
 
 @inlined
-def _furthest(numbers: Any, side: Side, k: int, sign: float, p: int) -> tuple[Any, Any]:
-    """A set's furthest vertex along `sign` times the dual, and its height rounded up."""
-    key, first = _I4(0), side.pack_offsets[k]
-    for block in range(side.pack_offsets[k + 1] - first):
-        at = (first + block) * p * PACK
-        heights = times(fetch(side.packs, at), numbers[p])
-        for c in range(1, p):
-            heights = times_plus(fetch(side.packs, at + c * PACK), numbers[c * PACK + p], heights)
-        key = max(key, largest(times(heights, sign), block * PACK))
-    row = min(side.offsets[k] + (key & (TAGS - 1)), side.offsets[k + 1] - 1)
-    return fetch(side.rows, row * p), from_bits(_I4(key | (TAGS - 1)))
+def _heights(numbers: Any, side: Side, block: int, sign: float, p: int) -> Any:
+    """Along `sign` times the dual direction, in two sums that do not wait for each other."""
+    even = odd = times(_unit(0), 0.0)
+    for c in range(p):
+        pack = fetch(side.packs, (block * p + c) * PACK)
+        even, odd = odd, times_plus(pack, numbers[c * PACK + p], even)
+    return times_plus(even, sign, times(odd, sign))
 
 
 @inlined
-def price(program: Any, numbers: Any, sets: Side, tests: Side, j: int, p: int) -> None:
-    """Find the point to take in, and whether the dual direction separates the two sets."""
-    own, own_height = _furthest(numbers, sets, unsigned(program.set), 1.0, p)
-    theirs, their_height = _furthest(numbers, tests, j, -1.0, p)
+def furthest(numbers: Any, side: Side, k: int, sign: float, p: int) -> Any:
+    """The height of a set's furthest vertex, as bits that end in the vertex's number."""
+    first, block = side.pack_offsets[k], 1
+    key = largest(_heights(numbers, side, first, sign, p), 0)
+    while first + block < side.pack_offsets[k + 1]:
+        key = max(key, largest(_heights(numbers, side, first + block, sign, p), block * PACK))
+        block += 1
+    return max(key, _I4(0))
+
+
+@inlined
+def _vertex(side: Side, k: int, key: int, p: int) -> Any:
+    return fetch(side.rows, min(side.offsets[k] + (key & (TAGS - 1)), side.offsets[k + 1] - 1) * p)
+
+
+@inlined
+def enter(program: Any, numbers: Any, sets: Side, tests: Side, j: int, p: int) -> None:
+    """Fetch the difference of the furthest vertices, and see if the dual separates the sets."""
+    own, theirs = (
+        _vertex(sets, unsigned(program.set), program.own, p),
+        _vertex(tests, j, program.theirs, p),
+    )
     put(numbers, _ENTERING * PACK, times_plus(theirs, -1.0, own))
-    reach = length = _F4(0.0)
-    for c in range(p):
-        reach = fma(numbers[c * PACK + p], numbers[_STEP * PACK + c], reach)
-        length += abs(numbers[c * PACK + p])
-    height = own_height + their_height
+    height = from_bits(_I4(program.own | (TAGS - 1))) + from_bits(_I4(program.theirs | (TAGS - 1)))
     program.rounds += 1
-    improves = (height > _F4(1.0)) & (program.rounds < 8 * p)
-    apart = reach - height > program.slack * length
-    program.state = select(apart, APART, select(improves, OPEN, STOPPED))
+    program.state = select((height > _F4(1.0)) & (program.rounds < 8 * p), OPEN, STOPPED)
+    if numbers[p * PACK + p] > height:
+        reach = length = _F4(0.0)
+        for c in range(p):
+            reach = fma(numbers[c * PACK + p], numbers[_STEP * PACK + c], reach)
+            length += abs(numbers[c * PACK + p])
+        program.state = select(reach - height > program.slack * length, APART, program.state)
+
+
+@inlined
+def express(numbers: Any, p: int) -> None:
+    """Write the entering point in the basis."""
+    even, odd = times(_unit(p), -1.0), times(_unit(p), 0.0)
+    for c in range(p):
+        even, odd = odd, times_plus(fetch(numbers, c * PACK), numbers[_ENTERING * PACK + c], even)
+    put(numbers, _FACTORS * PACK, times_plus(even, 1.0, odd))
+
+
+@inlined
+def choose_leaving(program: Any, numbers: Any, p: int) -> None:
+    """The point whose weight the entering one brings to zero first."""
+    weights = times_plus(fetch(numbers, p * PACK), 1.0, 1e-6)
+    ratios = over(times(fetch(numbers, _FACTORS * PACK), fetch(PATTERNS, 3 * PACK - p)), weights)
+    program.leaving = largest(ratios, 0) & (PACK - 1)
 
 
 @inlined
 def pivot(program: Any, numbers: Any, p: int) -> None:
-    """Take in that point in place of the one whose weight it brings to zero first."""
-    factors = times(_unit(p), -1.0)
-    for c in range(p):
-        factors = times_plus(fetch(numbers, c * PACK), numbers[_ENTERING * PACK + c], factors)
-    put(numbers, _FACTORS * PACK, factors)
-    ratios = over(factors, times_plus(fetch(numbers, p * PACK), 1.0, 1e-6))
-    leaving = largest(times(ratios, fetch(PATTERNS, 3 * PACK - p)), 0) & (PACK - 1)
-    put(numbers, (_BASIS + leaving) * PACK, fetch(numbers, _ENTERING * PACK))
+    leaving = unsigned(program.leaving)
+    put(numbers, (_BASIS + min(leaving, p)) * PACK, fetch(numbers, _ENTERING * PACK))
     program.replaced |= 1 << leaving
     inverse = _F4(1.0) / numbers[_FACTORS * PACK + leaving]
-    change = times(times_plus(factors, -1.0, _unit(leaving)), inverse)
+    change = times(times_plus(fetch(numbers, _FACTORS * PACK), -1.0, _unit(leaving)), inverse)
     for c in range(p + 1):
         column = times_plus(change, numbers[c * PACK + leaving], fetch(numbers, c * PACK))
         put(numbers, c * PACK, column)
