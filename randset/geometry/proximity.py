@@ -92,7 +92,7 @@ def nearly_meeting_pairs(batch: Batch, tests: Batch) -> Bools:
         )
         meet_all_pairs(work, sets, side, shrink, meets, start, axes_of(batch))
 
-    in_chunks(solve, len(batch), _cost(batch) * (1 + len(tests) / 10))
+    in_chunks(solve, len(batch), _cost(batch) * (1 + len(tests) / 30))
     return meets.T
 
 

@@ -17,12 +17,14 @@ from randset.kernels.convex.simplex import (
     PACKS,
     PROGRAM,
     Side,
+    aim,
     begin,
     choose_leaving,
     enter,
     express,
     furthest,
     has_common_point,
+    locate,
     pivot,
 )
 from randset.kernels.convex.wolfe import Corral, allocate_corral
@@ -37,7 +39,7 @@ _SMALLEST = 1e-9  # beside the largest set, so that single precision can square 
 
 class Meeting(NamedTuple):
     corral: Corral
-    programs: Any
+    programs: Any  # and one more, which only locates the test
     numbers: Any
     ended: Ints
     waiting: Ints
@@ -48,7 +50,7 @@ def allocate_meeting(p: int, sets: int) -> Meeting:
     aligned = spare[-spare.ctypes.data % (4 * PACK) // 4 :]
     return Meeting(
         allocate_corral(p),
-        np.empty(_PROGRAMS, PROGRAM),
+        np.empty(_PROGRAMS + 1, PROGRAM),
         aligned,
         np.empty(_PROGRAMS, np.int64),
         np.empty(sets, np.int64),
@@ -91,17 +93,19 @@ def _numbers(work: Meeting, slot: int) -> Any:
 
 
 @inlined
-def _advance(work: Meeting, slots: int, sets: Side, tests: Side, j: int, p: int) -> None:
+def _advance(work: Meeting, slots: int, sets: Side, tests: Side, p: int) -> None:
     """One round of every program. Short loops let the processor overlap their steps."""
-    programs = section(work.programs, 0, slots)
+    programs, test = section(work.programs, 0, slots), work.programs[_PROGRAMS]
     for slot in range(slots):
-        programs[slot].own = furthest(
-            _numbers(work, slot), sets, unsigned(programs[slot].set), 1.0, p
+        aim(programs[slot], _numbers(work, slot), p)
+    for slot in range(slots):
+        program, numbers = programs[slot], _numbers(work, slot)
+        program.own, program.theirs = (
+            furthest(numbers, sets.packs, program, 1.0, p),
+            furthest(numbers, tests.packs, test, -1.0, p),
         )
     for slot in range(slots):
-        programs[slot].theirs = furthest(_numbers(work, slot), tests, j, -1.0, p)
-    for slot in range(slots):
-        enter(programs[slot], _numbers(work, slot), sets, tests, j, p)
+        enter(programs[slot], _numbers(work, slot), sets, tests, test, p)
     for slot in range(slots):
         express(_numbers(work, slot), p)
     for slot in range(slots):
@@ -119,6 +123,7 @@ def meet_all_pairs(
     for j in range(len(out)):
         meets = section(out[j], start, len(sets.balls))
         waiting = _sift(work, sets, tests, j, meets, shrink, axes)
+        locate(programs[_PROGRAMS], tests, j, p)
         slots = free = min(waiting, _PROGRAMS)
         for slot in range(slots):
             ended[slot] = slot
@@ -127,7 +132,8 @@ def meet_all_pairs(
                 slot = unsigned(ended[i])
                 if waiting:
                     waiting -= 1
-                    programs[slot].set = k = unsigned(work.waiting[unsigned(waiting)])
+                    k = unsigned(work.waiting[unsigned(waiting)])
+                    locate(programs[slot], sets, k, p)
                     begin(
                         programs[slot],
                         _numbers(work, slot),
@@ -140,7 +146,7 @@ def meet_all_pairs(
                     slots -= 1
                     programs[slot] = programs[slots]
                     assign(_numbers(work, slot), _numbers(work, slots), PACKS * PACK)
-            _advance(work, slots, sets, tests, j, p)
+            _advance(work, slots, sets, tests, p)
             free = 0
             for slot in range(slots):
                 ended[free] = slot

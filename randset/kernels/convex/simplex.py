@@ -22,15 +22,18 @@ OPEN, APART, STOPPED = range(3)
 BLUR = 4e-6  # bounds what single precision does to a dot product, as a share of the sets' radii
 
 _F4, _I4 = np.float32, np.int32
-_STEP, _ENTERING, _FACTORS, _BASIS, PACKS = 9, 10, 11, 12, 21
+_STEP, _AIM, _ENTERING, _FACTORS, _BASIS, PACKS = 9, 10, 11, 12, 13, 22
 
 # A pack fetched from PACK - i is 1 at place i alone. One from 3 * PACK - p is 1 before place p.
 PATTERNS = np.repeat(np.array([0, 1, 0, 1, 0], _F4), [PACK, 1, PACK - 1, PACK, PACK])
 
 PROGRAM = np.dtype(
-    [(name, np.int64) for name in ("set", "state", "rounds", "replaced", "leaving")]
+    [
+        (name, np.int64)
+        for name in ("packs", "rows", "count", "set", "state", "rounds", "replaced", "leaving")
+    ]
     + [(name, _I4) for name in ("own", "theirs")]  # from `furthest`
-    + [(name, _F4) for name in ("slack", "inner", "blur")],
+    + [(name, _F4) for name in ("slack", "inner", "blur", "lean", "square", "reach")],
     align=True,
 )
 
@@ -63,65 +66,79 @@ def _unit(place: int) -> Any:
 
 
 @inlined
+def locate(program: Any, side: Side, k: int, p: int) -> None:
+    program.set, program.count = k, side.offsets[k + 1] - side.offsets[k]
+    program.packs, program.rows = side.pack_offsets[k] * p * PACK, side.offsets[k] * p
+
+
+@inlined
 def begin(program: Any, numbers: Any, ball: Floats, other: Floats, shrink: float, p: int) -> None:
     """Start from a basis of points of the two inner balls, one on each axis."""
     program.state, program.rounds, program.replaced = OPEN, 0, 0
     program.inner = (ball[p] + other[p]) * shrink
     program.blur = BLUR * (ball[p + 1] + other[p + 1]) * shrink
     program.slack = program.blur + (ball[p + 2] + other[p + 2]) * shrink
-    inverse = _F4(1.0) / program.inner
+    inverse, square = _F4(1.0) / program.inner, _F4(0.0)
     step = weights = times(_unit(0), 0.0)
     for c in range(p):
         gap = _F4((other[c] - ball[c]) * shrink)
         column = times(times_plus(_unit(c), 1.0, _unit(p)), math.copysign(inverse, gap))
         put(numbers, c * PACK, column)
+        square = fma(gap, gap, square)
         step, weights = times_plus(_unit(c), gap, step), times_plus(column, gap, weights)
     put(numbers, p * PACK, weights)
     put(numbers, _STEP * PACK, step)
+    program.square, program.lean = square, _F4(4.0) / square
 
 
 @inlined
-def _heights(numbers: Any, side: Side, block: int, sign: float, p: int) -> Any:
-    """Along `sign` times the dual direction, in two sums that do not wait for each other."""
-    even = odd = times(_unit(0), 0.0)
+def aim(program: Any, numbers: Any, p: int) -> None:
+    """The dual, leaning toward the step while it is still rough: that saves a round in eight."""
+    lean = program.lean * numbers[p * PACK + p]
     for c in range(p):
-        pack = fetch(side.packs, (block * p + c) * PACK)
-        even, odd = odd, times_plus(pack, numbers[c * PACK + p], even)
-    return times_plus(even, sign, times(odd, sign))
+        numbers[_AIM * PACK + c] = fma(lean, numbers[_STEP * PACK + c], numbers[c * PACK + p])
+    program.reach = fma(lean, program.square, numbers[p * PACK + p])
+    program.lean *= _F4(0.6)
 
 
 @inlined
-def furthest(numbers: Any, side: Side, k: int, sign: float, p: int) -> Any:
-    """The height of a set's furthest vertex, as bits that end in the vertex's number."""
-    first, block = side.pack_offsets[k], 1
-    key = largest(_heights(numbers, side, first, sign, p), 0)
-    while first + block < side.pack_offsets[k + 1]:
-        key = max(key, largest(_heights(numbers, side, first + block, sign, p), block * PACK))
-        block += 1
+def _heights(numbers: Any, packs: Any, at: int, sign: float, p: int) -> Any:
+    heights = times(fetch(packs, at), numbers[_AIM * PACK])
+    for c in range(1, p):
+        heights = times_plus(fetch(packs, at + c * PACK), numbers[_AIM * PACK + c], heights)
+    return times(heights, sign)
+
+
+@inlined
+def furthest(numbers: Any, packs: Any, place: Any, sign: float, p: int) -> Any:
+    """The height of the furthest vertex along `sign` times the aim, ending in its number."""
+    key, first = largest(_heights(numbers, packs, place.packs, sign, p), 0), PACK
+    while first < place.count:
+        key = max(key, largest(_heights(numbers, packs, place.packs + first * p, sign, p), first))
+        first += PACK
     return max(key, _I4(0))
 
 
 @inlined
-def _vertex(side: Side, k: int, key: int, p: int) -> Any:
-    return fetch(side.rows, min(side.offsets[k] + (key & (TAGS - 1)), side.offsets[k + 1] - 1) * p)
+def _vertex(side: Side, place: Any, key: int, p: int) -> Any:
+    """The padding of a pack can tie with the vertices of a flat set, and stands for the last."""
+    return fetch(side.rows, place.rows + min(key & (TAGS - 1), place.count - 1) * p)
 
 
 @inlined
-def enter(program: Any, numbers: Any, sets: Side, tests: Side, j: int, p: int) -> None:
-    """Fetch the difference of the furthest vertices, and see if the dual separates the sets."""
-    own, theirs = (
-        _vertex(sets, unsigned(program.set), program.own, p),
-        _vertex(tests, j, program.theirs, p),
-    )
+def enter(program: Any, numbers: Any, sets: Side, tests: Side, test: Any, p: int) -> None:
+    """Fetch the difference of the furthest vertices, and see if the aim separates the sets."""
+    own = _vertex(sets, program, program.own, p)
+    theirs = _vertex(tests, test, program.theirs, p)
     put(numbers, _ENTERING * PACK, times_plus(theirs, -1.0, own))
     height = from_bits(_I4(program.own | (TAGS - 1))) + from_bits(_I4(program.theirs | (TAGS - 1)))
     program.rounds += 1
-    program.state = select((height > _F4(1.0)) & (program.rounds < 8 * p), OPEN, STOPPED)
-    if numbers[p * PACK + p] > height:
+    program.state = select(program.rounds < 6 * p, OPEN, STOPPED)
+    if program.reach > height:
         reach = length = _F4(0.0)
         for c in range(p):
-            reach = fma(numbers[c * PACK + p], numbers[_STEP * PACK + c], reach)
-            length += abs(numbers[c * PACK + p])
+            reach = fma(numbers[_AIM * PACK + c], numbers[_STEP * PACK + c], reach)
+            length += abs(numbers[_AIM * PACK + c])
         program.state = select(reach - height > program.slack * length, APART, program.state)
 
 
