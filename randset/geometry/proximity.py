@@ -83,7 +83,7 @@ def nearly_meeting_pairs(batch: Batch, tests: Batch) -> Bools:
     meets = np.empty((len(tests), len(batch)), np.bool_)
     own_balls, test_balls = balls(batch), balls(tests)
     shrink = 1.0 / max(each[:, -2].max(initial=NEGLIGIBLE) for each in (own_balls, test_balls))
-    side = _side(tests, test_balls, shrink, 0, len(tests))
+    side = _side(tests, test_balls, -shrink, 0, len(tests))
 
     def solve(start: int, stop: int) -> None:
         work, sets = (
@@ -92,7 +92,7 @@ def nearly_meeting_pairs(batch: Batch, tests: Batch) -> Bools:
         )
         meet_all_pairs(work, sets, side, shrink, meets, start, axes_of(batch))
 
-    in_chunks(solve, len(batch), _cost(batch) * (1 + len(tests) / 30))
+    in_chunks(solve, len(batch), _cost(batch) * (1 + len(tests) / 60))
     return meets.T
 
 

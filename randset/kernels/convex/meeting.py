@@ -4,7 +4,6 @@ Balls settle the clear pairs. The simplex method settles most others, but only w
 a separating direction or a common point. What remains, such as touching, is left to Wolfe.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +11,6 @@ import numpy as np
 from randset.kernels.compiler import inlined, loop, step, view
 from randset.kernels.convex.proximity import distance_between
 from randset.kernels.convex.simplex import (
-    APART,
-    OPEN,
     PACKS,
     PROGRAM,
     Side,
@@ -24,6 +21,7 @@ from randset.kernels.convex.simplex import (
     express,
     furthest,
     has_common_point,
+    is_separated,
     locate,
     pivot,
 )
@@ -75,9 +73,10 @@ def _sift(
         ball, square = sets.balls[k], 0.0
         for c in range(p):
             square = fma(ball[c] - other[c], ball[c] - other[c], square)
-        apart, inner = math.sqrt(square), ball[p] + other[p]
+        inner = ball[p] + other[p]
         outer = ball[p + 1] + other[p + 1] + ball[p + 2] + other[p + 2]
-        out[k], near = apart <= inner, (apart > inner) & (apart <= outer)
+        out[k] = within = square <= inner * abs(inner)
+        near = (not within) & (square <= outer * outer)
         most = max(sets.offsets[k + 1] - sets.offsets[k], tests.offsets[j + 1] - tests.offsets[j])
         suits = (inner > 1e-4 * outer) & (most <= TAGS) & (outer * shrink > _SMALLEST)
         if near & (not suits):
@@ -101,8 +100,8 @@ def _advance(work: Meeting, slots: int, sets: Side, tests: Side, p: int) -> None
     for slot in range(slots):
         program, numbers = programs[slot], _numbers(work, slot)
         program.own, program.theirs = (
-            furthest(numbers, sets.packs, program, 1.0, p),
-            furthest(numbers, tests.packs, test, -1.0, p),
+            furthest(numbers, sets.packs, program, p),
+            furthest(numbers, tests.packs, test, p),
         )
     for slot in range(slots):
         enter(programs[slot], _numbers(work, slot), sets, tests, test, p)
@@ -150,10 +149,13 @@ def meet_all_pairs(
             free = 0
             for slot in range(slots):
                 ended[free] = slot
-                free = unsigned(free + (programs[slot].state != OPEN))
+                free = unsigned(free + 1 - programs[slot].open)
             for i in range(free):
                 program, numbers = programs[unsigned(ended[i])], _numbers(work, ended[i])
-                meets[program.set] = program.state != APART and (
+                meets[program.set] = common = program.reach <= program.height
+                if not (
                     has_common_point(program, numbers, p)
-                    or _by_wolfe(work.corral, sets, program.set, tests, j, axes)
-                )
+                    if common
+                    else is_separated(program, numbers, p)
+                ):
+                    meets[program.set] = _by_wolfe(work.corral, sets, program.set, tests, j, axes)

@@ -18,28 +18,26 @@ from randset.kernels.intrinsics import fma, from_bits, select, unsigned
 from randset.kernels.packed import PACK, TAGS, fetch, largest, over, put, times, times_plus
 from randset.types import Floats, Ints
 
-OPEN, APART, STOPPED = range(3)
 BLUR = 4e-6  # bounds what single precision does to a dot product, as a share of the sets' radii
 
 _F4, _I4 = np.float32, np.int32
+_LEAN, _FADING = 4.0, 0.6
+_LAST_LEAN = _LEAN * _FADING**48  # A program that takes more rounds is cycling.
 _STEP, _AIM, _ENTERING, _FACTORS, _BASIS, PACKS = 9, 10, 11, 12, 13, 22
 
 # A pack fetched from PACK - i is 1 at place i alone. One from 3 * PACK - p is 1 before place p.
 PATTERNS = np.repeat(np.array([0, 1, 0, 1, 0], _F4), [PACK, 1, PACK - 1, PACK, PACK])
 
 PROGRAM = np.dtype(
-    [
-        (name, np.int64)
-        for name in ("packs", "rows", "count", "set", "state", "rounds", "replaced", "leaving")
-    ]
+    [(name, np.int64) for name in ("packs", "rows", "count", "set", "open", "replaced", "leaving")]
     + [(name, _I4) for name in ("own", "theirs")]  # from `furthest`
-    + [(name, _F4) for name in ("slack", "inner", "blur", "lean", "square", "reach")],
+    + [(name, _F4) for name in ("slack", "inner", "blur", "lean", "square", "reach", "height")],
     align=True,
 )
 
 
 class Side(NamedTuple):
-    """Sets, with their vertices also centred, shrunk and laid out in two ways."""
+    """Sets, with their vertices also centred, shrunk (tests negated) and laid out two ways."""
 
     vertices: Floats
     offsets: Ints
@@ -74,7 +72,7 @@ def locate(program: Any, side: Side, k: int, p: int) -> None:
 @inlined
 def begin(program: Any, numbers: Any, ball: Floats, other: Floats, shrink: float, p: int) -> None:
     """Start from a basis of points of the two inner balls, one on each axis."""
-    program.state, program.rounds, program.replaced = OPEN, 0, 0
+    program.replaced = 0
     program.inner = (ball[p] + other[p]) * shrink
     program.blur = BLUR * (ball[p + 1] + other[p + 1]) * shrink
     program.slack = program.blur + (ball[p + 2] + other[p + 2]) * shrink
@@ -88,7 +86,7 @@ def begin(program: Any, numbers: Any, ball: Floats, other: Floats, shrink: float
         step, weights = times_plus(_unit(c), gap, step), times_plus(column, gap, weights)
     put(numbers, p * PACK, weights)
     put(numbers, _STEP * PACK, step)
-    program.square, program.lean = square, _F4(4.0) / square
+    program.square, program.lean = square, _F4(_LEAN) / square
 
 
 @inlined
@@ -98,23 +96,23 @@ def aim(program: Any, numbers: Any, p: int) -> None:
     for c in range(p):
         numbers[_AIM * PACK + c] = fma(lean, numbers[_STEP * PACK + c], numbers[c * PACK + p])
     program.reach = fma(lean, program.square, numbers[p * PACK + p])
-    program.lean *= _F4(0.6)
+    program.lean *= _F4(_FADING)
 
 
 @inlined
-def _heights(numbers: Any, packs: Any, at: int, sign: float, p: int) -> Any:
+def _heights(numbers: Any, packs: Any, at: int, p: int) -> Any:
     heights = times(fetch(packs, at), numbers[_AIM * PACK])
     for c in range(1, p):
         heights = times_plus(fetch(packs, at + c * PACK), numbers[_AIM * PACK + c], heights)
-    return times(heights, sign)
+    return heights
 
 
 @inlined
-def furthest(numbers: Any, packs: Any, place: Any, sign: float, p: int) -> Any:
-    """The height of the furthest vertex along `sign` times the aim, ending in its number."""
-    key, first = largest(_heights(numbers, packs, place.packs, sign, p), 0), PACK
+def furthest(numbers: Any, packs: Any, place: Any, p: int) -> Any:
+    """The height of the furthest vertex along the aim, as bits that end in its number."""
+    key, first = largest(_heights(numbers, packs, place.packs, p), 0), PACK
     while first < place.count:
-        key = max(key, largest(_heights(numbers, packs, place.packs + first * p, sign, p), first))
+        key = max(key, largest(_heights(numbers, packs, place.packs + first * p, p), first))
         first += PACK
     return max(key, _I4(0))
 
@@ -127,28 +125,22 @@ def _vertex(side: Side, place: Any, key: int, p: int) -> Any:
 
 @inlined
 def enter(program: Any, numbers: Any, sets: Side, tests: Side, test: Any, p: int) -> None:
-    """Fetch the difference of the furthest vertices, and see if the aim separates the sets."""
+    """Fetch the sum of the furthest vertices, and stop if they fall short of the step."""
     own = _vertex(sets, program, program.own, p)
     theirs = _vertex(tests, test, program.theirs, p)
-    put(numbers, _ENTERING * PACK, times_plus(theirs, -1.0, own))
+    put(numbers, _ENTERING * PACK, times_plus(theirs, 1.0, own))
     height = from_bits(_I4(program.own | (TAGS - 1))) + from_bits(_I4(program.theirs | (TAGS - 1)))
-    program.rounds += 1
-    program.state = select(program.rounds < 6 * p, OPEN, STOPPED)
-    if program.reach > height:
-        reach = length = _F4(0.0)
-        for c in range(p):
-            reach = fma(numbers[_AIM * PACK + c], numbers[_STEP * PACK + c], reach)
-            length += abs(numbers[_AIM * PACK + c])
-        program.state = select(reach - height > program.slack * length, APART, program.state)
+    program.height = height
+    program.open = (program.lean * program.square > _F4(_LAST_LEAN)) & (program.reach <= height)
 
 
 @inlined
 def express(numbers: Any, p: int) -> None:
     """Write the entering point in the basis."""
-    even, odd = times(_unit(p), -1.0), times(_unit(p), 0.0)
+    factors = times(_unit(p), -1.0)
     for c in range(p):
-        even, odd = odd, times_plus(fetch(numbers, c * PACK), numbers[_ENTERING * PACK + c], even)
-    put(numbers, _FACTORS * PACK, times_plus(even, 1.0, odd))
+        factors = times_plus(fetch(numbers, c * PACK), numbers[_ENTERING * PACK + c], factors)
+    put(numbers, _FACTORS * PACK, factors)
 
 
 @inlined
@@ -169,8 +161,17 @@ def pivot(program: Any, numbers: Any, p: int) -> None:
     for c in range(p + 1):
         column = times_plus(change, numbers[c * PACK + leaving], fetch(numbers, c * PACK))
         put(numbers, c * PACK, column)
-    within = (program.state == OPEN) & (numbers[p * PACK + p] < _F4(1.0))
-    program.state = select(within, STOPPED, program.state)
+    program.open &= numbers[p * PACK + p] >= _F4(1.0)
+
+
+@inlined
+def is_separated(program: Any, numbers: Any, p: int) -> bool:
+    """Whether the last aim shows a gap wider than the slack."""
+    reach = length = _F4(0.0)
+    for c in range(p):
+        reach = fma(numbers[_AIM * PACK + c], numbers[_STEP * PACK + c], reach)
+        length += abs(numbers[_AIM * PACK + c])
+    return bool(reach - program.height > program.slack * length)
 
 
 @inlined
