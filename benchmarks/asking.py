@@ -72,7 +72,7 @@ def capacity(clouds: Clouds, goal: float) -> Race:
 
 
 @cache
-def _roomy_tests(clouds: Clouds) -> Floats:
+def roomy_tests(clouds: Clouds) -> Floats:
     """Gaussian clouds, each scaled until its hull holds 80% of the sets."""
     tests = Clouds(clouds.ambient_dim)(N_TESTS, seed=1)
     tests -= tests.mean(axis=1, keepdims=True)
@@ -94,7 +94,7 @@ def containment(clouds: Clouds, goal: float) -> Race:
     )
     return Race(
         f"containment in {N_TESTS} test sets, {clouds}",
-        lambda size: (clouds(size), _roomy_tests(clouds)),
+        lambda size: (clouds(size), roomy_tests(clouds)),
         _between(lambda sets, tests: rs.containment(sets, tests).estimate, rs.hull),
         {"NumPy matmul": peer},
         goal,

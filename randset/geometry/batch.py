@@ -55,7 +55,7 @@ class Batch:
 
     @property
     def mean_count(self) -> float:
-        return 1.0 + len(self.vertices) / max(len(self), 1)
+        return 1.0 + int(self.offsets[-1] - self.offsets[0]) / max(len(self), 1)
 
     @property
     def facet_counts(self) -> Ints:

@@ -170,6 +170,7 @@ def containment_curve(
         "Containment curve",
         test.ambient_dim,
         "the test set",
+        unbuilt=True,
     )
     return curve_from_scales(test, point, stream, chunks)
 

@@ -210,7 +210,9 @@ def _estimate(
     # Counts do not depend on the chunks, and with few tests longer ones keep more threads busy.
     longest = min(CHUNK_SIZE * TESTS_PER_BLOCK // max(len(blocks[0]), 1), _MOST_STORED_SETS)
     step = longest if stream.executor is None else CHUNK_SIZE
-    chunks = stream.summarise(tally_chunk, name.capitalize(), tests.ambient_dim, needed_by, step)
+    chunks = stream.summarise(
+        tally_chunk, name.capitalize(), tests.ambient_dim, needed_by, step, unbuilt=not build
+    )
     return from_tally(name, stream, sum(chunks, start=np.zeros(1, dtype=np.int64)))
 
 

@@ -14,7 +14,15 @@ from numpy.typing import ArrayLike
 
 import randset as rs
 from randset.random.chunks import checked_count, map_chunks
-from randset.random.terms import Atoms, Sampled, Sampler, Term, add_up, pick_combinations
+from randset.random.terms import (
+    Atoms,
+    Sampled,
+    Sampler,
+    Term,
+    add_up,
+    dimension_of,
+    pick_combinations,
+)
 from randset.types import Floats, Progress, Seed
 
 MAX_ATOMS = 100_000
@@ -72,16 +80,7 @@ class RandomSet:
 
         ``sampler(size, rng)`` returns a (size, n, p) array, or a list of `size` (n_k, p) arrays.
         """
-
-        def hulls(size: int, rng: np.random.Generator) -> rs.PolytopeArray:
-            sets = rs.hull(points := sampler(size, rng))
-            if not isinstance(sets, rs.PolytopeArray):
-                raise ValueError(
-                    f"the sampler returned points of shape {np.shape(points)}, not ({size}, n, p)"
-                )
-            return sets
-
-        return cls(hulls, ambient_dim=ambient_dim)
+        return cls._of(Sampled(sampler, ambient_dim, gives_points=True))
 
     @classmethod
     def _of(cls, *terms: Term) -> RandomSet:
@@ -138,10 +137,15 @@ class RandomSet:
         sets = add_up(self.draw_summands(size, rng))
         return sets if len(sets) == size else sets[np.zeros(size, dtype=np.int64)]
 
-    def draw_summands(self, size: int, rng: np.random.Generator) -> list[rs.PolytopeArray]:
-        """Draw `size` realizations of each term, unsummed. A constant gives one, to broadcast."""
-        summands = [term.draw(size, rng) for term in self.terms]
-        _same_dim(*(summand.ambient_dim for summand in summands))
+    def draw_summands(
+        self, size: int, rng: np.random.Generator, *, unbuilt: bool = False
+    ) -> list[Any]:
+        """Draw `size` realizations of each term, unsummed. A constant gives one, to broadcast.
+
+        With `unbuilt`, a term may give (size, n, p) points in place of their hulls.
+        """
+        summands = [(term.draw_unbuilt if unbuilt else term.draw)(size, rng) for term in self.terms]
+        _same_dim(*map(dimension_of, summands))
         return summands
 
     def map(self, function: Callable[[rs.PolytopeArray], rs.PolytopeArray]) -> RandomSet:

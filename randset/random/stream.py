@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 import randset as rs
 from randset.random.chunks import CHUNK_SIZE, checked_count, map_chunks, run_chunks
 from randset.random.sets import RandomSet
-from randset.random.terms import pick_combinations
+from randset.random.terms import dimension_of, pick_combinations
 from randset.types import Floats, Progress, Seed
 
 Summary = TypeVar("Summary")
@@ -75,18 +75,19 @@ class Stream:
         dim: int,
         needed_by: str,
         stored_chunk: int = CHUNK_SIZE,
+        unbuilt: bool = False,
     ) -> Iterator[Summary]:
         """Yield ``summary(summands, probabilities)`` for each chunk, computed on the executor.
 
         The realizations are the unbuilt Minkowski sums of `summands`. `probabilities` is None for
         a sample. Their dimension must be `dim`, as that of the argument `needed_by` is. Stored
-        realizations come `stored_chunk` at a time.
+        realizations come `stored_chunk` at a time. With `unbuilt`, points may stand for their hull.
         """
         source = self.source
         culprit = "the sampler returned sets of" if self.simulated else "the realizations have"
 
         def checked(summands: Summands, probabilities: Floats | None) -> Summary:
-            if (found := summands[0].ambient_dim) != dim:
+            if (found := dimension_of(summands[0])) != dim:
                 raise ValueError(f"{culprit} dimension {found}, but that of {needed_by} is {dim}")
             return summary(summands, probabilities)
 
@@ -99,7 +100,7 @@ class Stream:
         elif terms := source.exact_terms:
             jobs = (partial(checked, *pick_combinations(terms, at, at + step)) for at in starts)
         else:
-            draw = source.draw_summands
+            draw = partial(source.draw_summands, unbuilt=unbuilt)
             return map_chunks(
                 lambda start, stop, generator: checked(draw(stop - start, generator), None),
                 self.size,

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,8 @@ from randset.types import Floats
 Sampler: TypeAlias = Callable[[int, np.random.Generator], "rs.PolytopeArray"]
 Transform: TypeAlias = Callable[["rs.PolytopeArray"], "rs.PolytopeArray"]
 
+_FEW_POINTS = 32
+
 PROBABILITY_SUM_SLACK = 1e-6
 """How far from 1 given probabilities may sum: enough for single precision, not for a typo."""
 
@@ -25,11 +27,29 @@ PROBABILITY_SUM_SLACK = 1e-6
 class Sampled:
     """A term known through its sampler."""
 
-    sampler: Sampler
+    sampler: Callable[[int, np.random.Generator], Any]
     ambient_dim: int | None
+    gives_points: bool = False
 
     def draw(self, size: int, rng: np.random.Generator) -> rs.PolytopeArray:
-        sets = _returned_sets("the sampler", self.sampler(size, rng), size)
+        return self._sets(self.sampler(size, rng), size)
+
+    def draw_unbuilt(self, size: int, rng: np.random.Generator) -> rs.PolytopeArray | Floats:
+        """Like `draw`, but a few points stand for their hull, which costs more than it saves."""
+        drawn = self.sampler(size, rng)
+        if self.gives_points and isinstance(drawn, np.ndarray) and drawn.ndim == 3:
+            count, n, p = drawn.shape
+            if count == size and n <= _FEW_POINTS and self.ambient_dim in (None, p):
+                return drawn
+        return self._sets(drawn, size)
+
+    def _sets(self, drawn: Any, size: int) -> rs.PolytopeArray:
+        sets = rs.hull(drawn) if self.gives_points else drawn
+        if self.gives_points and isinstance(sets, rs.Polytope):
+            raise ValueError(
+                f"the sampler returned points of shape {np.shape(drawn)}, not ({size}, n, p)"
+            )
+        sets = _returned_sets("the sampler", sets, size)
         if self.ambient_dim not in (None, sets.ambient_dim):
             raise ValueError(
                 f"the sampler returned sets of dimension {sets.ambient_dim}, not {self.ambient_dim}"
@@ -79,6 +99,8 @@ class Atoms:
             return self.sets
         return self.sets[rng.choice(len(self), size, p=self.probabilities)]
 
+    draw_unbuilt = draw
+
     def map(self, function: Transform, ambient_dim: int | None = None) -> Atoms:
         return Atoms(_apply(function, self.sets), self.probabilities)
 
@@ -99,6 +121,10 @@ def pick_combinations(
         picked.insert(0, term.sets[index])
         probabilities *= term.probabilities[index]
     return picked, probabilities
+
+
+def dimension_of(summand: rs.PolytopeArray | Floats) -> int:
+    return int(summand.shape[-1]) if isinstance(summand, np.ndarray) else summand.ambient_dim
 
 
 def add_up(summands: Sequence[rs.PolytopeArray]) -> rs.PolytopeArray:

@@ -191,3 +191,19 @@ def test_the_standard_error_is_binomial():
     points = rs.hull(np.arange(4.0).reshape(4, 1, 1))
     result = rs.containment(points, rs.box([0], [1]))
     assert result.standard_error == pytest.approx([0.25])
+
+
+@pytest.mark.parametrize("p", [1, 2, 4])
+def test_points_give_the_answer_of_their_hulls(p):
+    X = rs.RandomSet.from_points(lambda size, rng: rng.integers(0, 4, (size, 3, p)))
+    X, tests = X + X + rs.box(np.zeros(p), np.ones(p)), rs.box_family(np.full(p, 3.5), [2.5, 3.5])
+    built = X.sample(300, rng=0)
+    for found, exact in [
+        (rs.containment(X, tests, size=300, rng=0).estimate, rs.containment(built, tests).estimate),
+        (
+            rs.containment_curve(X, tests[0], size=300, rng=0)([1, 1.2]),
+            rs.containment_curve(built, tests[0])([1, 1.2]),
+        ),
+    ]:
+        np.testing.assert_array_equal(found, exact)
+        assert found[0] < 1
