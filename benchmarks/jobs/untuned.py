@@ -10,7 +10,7 @@ ON_REQUEST = True
 FLOOR = 2
 
 OTHER_DIMENSIONS = [Clouds(p) for p in (5, 7, 8)]
-OTHER_COUNTS = [Clouds(p, n) for p in (2, 3, 4) for n in (5, 80, 3000)]
+OTHER_COUNTS = [Clouds(p, n) for p in (2, 3, 4) for n in (5, 80, 600, 3000, 30_000)]
 FLAT = [Clouds(2, span=1), Clouds(3, span=2), Clouds(6, span=3), Clouds(8, 5, span=4)]
 LATTICE = [Clouds(p, 60, lattice=True) for p in (2, 3, 4, 6)]
 FAR = [Clouds(p, center=1e4, spread=1e-3) for p in (2, 3, 6)]

@@ -61,7 +61,7 @@ def slacks(batch: Batch) -> Floats:
 def balls(batch: Batch) -> Floats:
     """Rows of mean vertex, inner radius, outer radius and slack."""
     rows = np.empty((len(batch), batch.p + 3))
-    support.bounding_balls(batch.vertices, batch.offsets, *batch.rows, rows)
+    support.bounding_balls(batch.vertices, batch.offsets, *batch.rows, rows, axes_of(batch))
     return rows
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from randset.errors import LimitError, PrecisionError
 from randset.geometry.batch import Batch, Facets
+from randset.geometry.extents import balls
 from randset.geometry.ragged import check_size, counts_of, gather, join, offsets_of
 from randset.geometry.threads import in_chunks
 from randset.kernels import status
@@ -21,7 +22,7 @@ from randset.kernels.hulls.batch import (
     allocate_output,
     hull_clouds,
 )
-from randset.kernels.hulls.direct import hull_intervals, write_boxes
+from randset.kernels.hulls.direct import hull_intervals, keep_outer, write_boxes
 from randset.kernels.hulls.polygons import hull_polygons
 from randset.tolerances import (
     MAX_COORDINATE,
@@ -31,6 +32,7 @@ from randset.tolerances import (
 from randset.types import Floats, Ints
 
 _FIRST_ROOM = 2048  # facets; the workspaces of this size are kept for the next call
+_LARGE_CLOUD, _GLANCE = 8192, 1024  # points
 NO_NOISE = np.empty(0)
 _kept = threading.local()
 
@@ -54,6 +56,8 @@ def hulls(points: Floats, offsets: Ints, noises: Floats = NO_NOISE) -> Batch:
     """The hull of each run of points. See `hull_clouds` for the noises."""
     if points.shape[1] <= 2:
         return _rings(points, offsets)
+    if points.shape[1] <= 4 and len(points) >= _LARGE_CLOUD:
+        points, offsets = _hollowed(points, offsets)
     return hulls_with_routes(points, offsets, noises)[0]
 
 
@@ -94,6 +98,24 @@ def boxes(lower: Floats, upper: Floats) -> Batch:
     in_chunks(write, count, 10 * p * 2**p)
     facets = Facets(planes, 2 * p * np.arange(count + 1), sizes, members, member_offsets)
     return Batch(vertices, offsets, dims, facets)
+
+
+def _hollowed(points: Floats, offsets: Ints) -> tuple[Floats, Ints]:
+    """Large clouds without the points in a ball that fits inside the hull of a few of them."""
+    counts, p = counts_of(offsets), points.shape[1]
+    large = np.flatnonzero(counts >= _LARGE_CLOUD)
+    if not len(large):
+        return points, offsets
+    rows = offsets[large, None] + counts[large, None] * np.arange(_GLANCE) // _GLANCE
+    few = points[rows.reshape(-1)]
+    if not np.abs(few).max() <= MAX_COORDINATE:
+        check_coordinates(points, offsets)
+    inner = np.zeros((len(counts), p + 3))
+    inner[large] = balls(hulls(few, _GLANCE * np.arange(len(large) + 1)))
+    inner[:, p] = np.maximum(0.99 * inner[:, p] - inner[:, -1], 0.0)
+    outer, ends = np.empty_like(points), np.zeros_like(offsets)
+    keep_outer(points, offsets, inner, outer, ends, (0,) * p)
+    return outer[: ends[-1]], ends
 
 
 def _rings(points: Floats, offsets: Ints) -> Batch:

@@ -10,7 +10,7 @@ from randset.kernels.convex import proximity
 from randset.kernels.convex.meeting import allocate_meeting, meet_all_pairs
 from randset.kernels.convex.simplex import Side, lay_out
 from randset.kernels.convex.wolfe import Corral, allocate_corral
-from randset.kernels.packed import PACK
+from randset.kernels.packed import PACK, allocate_packs
 from randset.tolerances import NEGLIGIBLE
 from randset.types import Bools, Floats, Ints
 
@@ -92,7 +92,7 @@ def nearly_meeting_pairs(batch: Batch, tests: Batch) -> Bools:
         )
         meet_all_pairs(work, sets, side, shrink, meets, start, axes_of(batch))
 
-    in_chunks(solve, len(batch), _cost(batch) * (1 + len(tests) / 60))
+    in_chunks(solve, len(batch), _cost(batch) * (1 + len(tests) / 120))
     return meets.T
 
 
@@ -102,9 +102,7 @@ def _side(batch: Batch, balls: Floats, shrink: float, start: int, stop: int) -> 
         batch.vertices[offsets[0] : offsets[-1]],
         offsets_of(-(-counts_of(offsets) // PACK)),
     )
-    rows, packs = (
-        np.zeros(n, np.float32) for n in (vertices.size + PACK, ends[-1] * batch.p * PACK)
-    )
+    rows, packs = allocate_packs(vertices.size // PACK + 2), allocate_packs(ends[-1] * batch.p)
     side = Side(vertices, offsets - offsets[0], balls[start:stop], rows, packs, ends)
     lay_out(side, shrink)
     return side

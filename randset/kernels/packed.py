@@ -5,6 +5,7 @@ LLVM splits them to suit the processor. In arithmetic, a plain number stands for
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -14,6 +15,12 @@ PACK = 16
 TAGS = 256  # `largest` keeps a place in the last bits of a number
 
 _FLOATS, _WORDS = ir.VectorType(ir.FloatType(), PACK), ir.VectorType(ir.IntType(32), PACK)
+
+
+def allocate_packs(count: int) -> Any:
+    """Zeros, aligned so that no pack straddles two cache lines."""
+    spare = np.zeros((count + 1) * PACK, np.float32)
+    return spare[-spare.ctypes.data % (4 * PACK) // 4 :]
 
 
 class PackedType(types.Type):  # type: ignore[misc]

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from scipy.spatial import ConvexHull
 
 import randset as rs
 from benchmarks.robustness import lattice_clouds, trial
@@ -74,3 +75,15 @@ def test_a_far_cross_polytope_comes_back_from_its_halfspaces(p, distance):
     again = rs.from_halfspaces(*P.halfspaces)
     assert (again.n_vertices, again.n_facets) == (2 * p, 2**p)
     assert rs.hausdorff(P, again) < 1e-14 * distance
+
+
+@pytest.mark.parametrize("p", [3, 4])
+def test_large_clouds_keep_every_vertex(p):
+    rng = np.random.default_rng(p)
+    clouds = [rng.normal(size=(20_000, p)), rng.random((9, p)), 1e6 + rng.random((9000, p))]
+    for P, cloud in zip(rs.hull(clouds), clouds, strict=True):
+        exact = cloud[ConvexHull(cloud - cloud[0]).vertices]
+        assert sorted(P.vertices.tolist()) == sorted(exact.tolist())
+    clouds[2][4321, 0] = np.nan
+    with pytest.raises(ValueError, match=r"set 2 .*NaN"):
+        rs.hull(clouds)

@@ -27,7 +27,7 @@ from randset.kernels.convex.simplex import (
 )
 from randset.kernels.convex.wolfe import Corral, allocate_corral
 from randset.kernels.intrinsics import fma, section, unsigned, width
-from randset.kernels.packed import PACK, TAGS
+from randset.kernels.packed import PACK, TAGS, allocate_packs
 from randset.kernels.vectors import assign
 from randset.types import Axes, Bools, Ints
 
@@ -44,12 +44,10 @@ class Meeting(NamedTuple):
 
 
 def allocate_meeting(p: int, sets: int) -> Meeting:
-    spare = np.zeros((_PROGRAMS * PACKS + 1) * PACK, np.float32)
-    aligned = spare[-spare.ctypes.data % (4 * PACK) // 4 :]
     return Meeting(
         allocate_corral(p),
         np.empty(_PROGRAMS + 1, PROGRAM),
-        aligned,
+        allocate_packs(_PROGRAMS * PACKS),
         np.empty(_PROGRAMS, np.int64),
         np.empty(sets, np.int64),
     )
@@ -92,8 +90,8 @@ def _numbers(work: Meeting, slot: int) -> Any:
 
 
 @inlined
-def _advance(work: Meeting, slots: int, sets: Side, tests: Side, p: int) -> None:
-    """One round of every program. Short loops let the processor overlap their steps."""
+def _advance(work: Meeting, slots: int, sets: Side, tests: Side, p: int) -> int:
+    """One round of every program, in short loops that overlap. Returns how many have ended."""
     programs, test = section(work.programs, 0, slots), work.programs[_PROGRAMS]
     for slot in range(slots):
         aim(programs[slot], _numbers(work, slot), p)
@@ -109,8 +107,11 @@ def _advance(work: Meeting, slots: int, sets: Side, tests: Side, p: int) -> None
         express(_numbers(work, slot), p)
     for slot in range(slots):
         choose_leaving(programs[slot], _numbers(work, slot), p)
+    ended = 0
     for slot in range(slots):
-        pivot(programs[slot], _numbers(work, slot), p)
+        work.ended[ended] = slot
+        ended = unsigned(ended + pivot(programs[slot], _numbers(work, slot), p))
+    return ended
 
 
 @loop
@@ -145,11 +146,7 @@ def meet_all_pairs(
                     slots -= 1
                     programs[slot] = programs[slots]
                     assign(_numbers(work, slot), _numbers(work, slots), PACKS * PACK)
-            _advance(work, slots, sets, tests, p)
-            free = 0
-            for slot in range(slots):
-                ended[free] = slot
-                free = unsigned(free + 1 - programs[slot].open)
+            free = _advance(work, slots, sets, tests, p)
             for i in range(free):
                 program, numbers = programs[unsigned(ended[i])], _numbers(work, ended[i])
                 meets[program.set] = common = program.reach <= program.height

@@ -29,7 +29,7 @@ _STEP, _AIM, _ENTERING, _FACTORS, _BASIS, PACKS = 9, 10, 11, 12, 13, 22
 PATTERNS = np.repeat(np.array([0, 1, 0, 1, 0], _F4), [PACK, 1, PACK - 1, PACK, PACK])
 
 PROGRAM = np.dtype(
-    [(name, np.int64) for name in ("packs", "rows", "count", "set", "open", "replaced", "leaving")]
+    [(name, np.int64) for name in ("packs", "rows", "count", "set", "replaced", "leaving")]
     + [(name, _I4) for name in ("own", "theirs")]  # from `furthest`
     + [(name, _F4) for name in ("slack", "inner", "blur", "lean", "square", "reach", "height")],
     align=True,
@@ -124,14 +124,17 @@ def _vertex(side: Side, place: Any, key: int, p: int) -> Any:
 
 
 @inlined
+def _rounded_up(key: int) -> Any:
+    return from_bits(_I4(key | (TAGS - 1)))
+
+
+@inlined
 def enter(program: Any, numbers: Any, sets: Side, tests: Side, test: Any, p: int) -> None:
-    """Fetch the sum of the furthest vertices, and stop if they fall short of the step."""
+    """Fetch the sum of the furthest vertices, and note its height."""
     own = _vertex(sets, program, program.own, p)
     theirs = _vertex(tests, test, program.theirs, p)
     put(numbers, _ENTERING * PACK, times_plus(theirs, 1.0, own))
-    height = from_bits(_I4(program.own | (TAGS - 1))) + from_bits(_I4(program.theirs | (TAGS - 1)))
-    program.height = height
-    program.open = (program.lean * program.square > _F4(_LAST_LEAN)) & (program.reach <= height)
+    program.height = _rounded_up(program.own) + _rounded_up(program.theirs)
 
 
 @inlined
@@ -152,7 +155,8 @@ def choose_leaving(program: Any, numbers: Any, p: int) -> None:
 
 
 @inlined
-def pivot(program: Any, numbers: Any, p: int) -> None:
+def pivot(program: Any, numbers: Any, p: int) -> bool:
+    """Swap the two points. Returns whether the program has ended, one way or the other."""
     leaving = unsigned(program.leaving)
     put(numbers, (_BASIS + min(leaving, p)) * PACK, fetch(numbers, _ENTERING * PACK))
     program.replaced |= 1 << leaving
@@ -161,7 +165,8 @@ def pivot(program: Any, numbers: Any, p: int) -> None:
     for c in range(p + 1):
         column = times_plus(change, numbers[c * PACK + leaving], fetch(numbers, c * PACK))
         put(numbers, c * PACK, column)
-    program.open &= numbers[p * PACK + p] >= _F4(1.0)
+    within, short = numbers[p * PACK + p] < _F4(1.0), program.reach > program.height
+    return bool(within | short | (not program.lean * program.square > _F4(_LAST_LEAN)))
 
 
 @inlined

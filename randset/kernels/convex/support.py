@@ -3,7 +3,7 @@
 import math
 
 from randset.kernels.compiler import inlined, loop
-from randset.kernels.intrinsics import fma, width
+from randset.kernels.intrinsics import fma, unsigned, width
 from randset.kernels.vectors import add_multiple, assign, clear, dot, extent, mean, run, tolerance
 from randset.tolerances import ROUNDING
 from randset.types import Axes, Bools, Floats, Ints
@@ -147,10 +147,10 @@ def paired_supports(
 
 @loop
 def bounding_balls(
-    vertices: Floats, offsets: Ints, planes: Floats, plane_offsets: Ints, out: Floats
+    vertices: Floats, offsets: Ints, planes: Floats, plane_offsets: Ints, out: Floats, axes: Axes
 ) -> None:
     """The mean vertex, the radii of balls around it inside and outside the set, and the slack."""
-    p = vertices.shape[1]
+    p = width(axes, 0)
     for k in range(len(out)):
         own, ball = vertices[offsets[k] : offsets[k + 1]], out[k]
         inner, outer = math.inf, 0.0
@@ -160,7 +160,9 @@ def bounding_balls(
             continue
         mean(ball, own, p)
         for row in range(plane_offsets[k], plane_offsets[k + 1]):
-            inner = min(inner, planes[row, p] - dot(planes[row], ball, p))
+            plane = planes[unsigned(row)]
+            depth = plane[p] - dot(plane, ball, p)
+            inner = depth if depth < inner else inner
         for i in range(len(own)):
             square = 0.0
             for c in range(p):

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from randset.kernels.compiler import loop
+from randset.kernels.intrinsics import unsigned, width
 from randset.kernels.vectors import (
     add_multiple,
     assign,
@@ -16,7 +17,7 @@ from randset.kernels.vectors import (
     tolerance,
 )
 from randset.tolerances import EPSILON, MAX_COORDINATE
-from randset.types import Bools, Floats, Ints
+from randset.types import Axes, Bools, Floats, Ints
 
 _CLEARLY_THICK = 1e4  # slacks
 
@@ -129,6 +130,23 @@ def add_vertices(
                     out[used, c] = left[i, c] + right[j, c]
                 used += 1
         offsets[k + 1] = used
+
+
+@loop
+def keep_outer(
+    points: Floats, offsets: Ints, balls: Floats, out: Floats, ends: Ints, axes: Axes
+) -> None:
+    """Copy the points that are not inside their cloud's ball, a centre and a radius."""
+    p, kept = width(axes, 0), 0
+    for k in range(len(balls)):
+        cloud, ball = points[offsets[k] : offsets[k + 1]], balls[k]
+        for i in range(len(cloud)):
+            square = 0.0
+            for c in range(p):
+                out[kept, c] = value = cloud[i, c]
+                square += (value - ball[c]) ** 2
+            kept = unsigned(kept + (not square < ball[p] * ball[p]))
+        ends[k + 1] = kept
 
 
 @loop
