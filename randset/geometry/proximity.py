@@ -103,6 +103,14 @@ def _side(batch: Batch, balls: Floats, shrink: float, start: int, stop: int) -> 
         offsets_of(-(-counts_of(offsets) // PACK)),
     )
     rows, packs = allocate_packs(vertices.size // PACK + 2), allocate_packs(ends[-1] * batch.p)
-    side = Side(vertices, offsets - offsets[0], balls[start:stop], rows, packs, ends)
-    lay_out(side, shrink)
+    side = Side(
+        vertices,
+        offsets - offsets[0],
+        balls[start:stop],
+        rows,
+        packs,
+        ends,
+        np.zeros((stop - start, batch.p, 2)),
+    )
+    lay_out(side, batch.rows[0], batch.rows[1][start:], shrink, axes_of(batch))
     return side

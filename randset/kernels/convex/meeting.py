@@ -137,8 +137,9 @@ def meet_all_pairs(
                     begin(
                         programs[slot],
                         _numbers(work, slot),
-                        sets.balls[k],
-                        tests.balls[j],
+                        sets,
+                        tests,
+                        j,
                         shrink,
                         p,
                     )

@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from randset.kernels.compiler import inlined, loop
-from randset.kernels.intrinsics import fma, from_bits, select, unsigned
+from randset.kernels.intrinsics import fma, from_bits, select, unsigned, width
 from randset.kernels.packed import PACK, TAGS, fetch, largest, over, put, times, times_plus
-from randset.types import Floats, Ints
+from randset.kernels.vectors import dot
+from randset.types import Axes, Floats, Ints
 
 BLUR = 4e-6  # bounds what single precision does to a dot product, as a share of the sets' radii
 
@@ -29,7 +30,7 @@ _STEP, _AIM, _ENTERING, _FACTORS, _BASIS, PACKS = 9, 10, 11, 12, 13, 22
 PATTERNS = np.repeat(np.array([0, 1, 0, 1, 0], _F4), [PACK, 1, PACK - 1, PACK, PACK])
 
 PROGRAM = np.dtype(
-    [(name, np.int64) for name in ("packs", "rows", "count", "set", "replaced", "leaving")]
+    [(name, np.int64) for name in ("packs", "rows", "count", "set", "leaving")]
     + [(name, _I4) for name in ("own", "theirs")]  # from `furthest`
     + [(name, _F4) for name in ("slack", "inner", "blur", "lean", "square", "reach", "height")],
     align=True,
@@ -45,17 +46,27 @@ class Side(NamedTuple):
     rows: Any  # vertex after vertex
     packs: Any  # a pack of each coordinate, for `PACK` vertices at a time
     pack_offsets: Ints
+    reaches: Floats  # from the middle to the boundary, up and down each axis
 
 
 @loop
-def lay_out(side: Side, shrink: float) -> None:
-    p = side.vertices.shape[1]
+def lay_out(side: Side, planes: Floats, plane_offsets: Ints, shrink: float, axes: Axes) -> None:
+    p = width(axes, 0)
     for k in range(len(side.balls)):
+        ball, reaches = side.balls[k], side.reaches[k]
         for i in range(side.offsets[k + 1] - side.offsets[k]):
             row, block = side.offsets[k] + i, side.pack_offsets[k] + i // PACK
             for c in range(p):
-                value = (side.vertices[row, c] - side.balls[k, c]) * shrink
+                value = (side.vertices[row, c] - ball[c]) * shrink
                 side.rows[row * p + c] = side.packs[(block * p + c) * PACK + i % PACK] = value
+        for plane in planes[plane_offsets[k] : plane_offsets[k + 1]]:
+            nearness = 1.0 / (max(plane[p] - dot(plane, ball, p) - plane[p + 1], 0.0) * shrink)
+            for c in range(p):
+                rate = plane[c] * nearness
+                reaches[c, 0] = select(rate > reaches[c, 0], rate, reaches[c, 0])
+                reaches[c, 1] = select(-rate > reaches[c, 1], -rate, reaches[c, 1])
+        for c in range(p):
+            reaches[c, 0], reaches[c, 1] = 1.0 / reaches[c, 0], 1.0 / reaches[c, 1]
 
 
 @inlined
@@ -70,18 +81,24 @@ def locate(program: Any, side: Side, k: int, p: int) -> None:
 
 
 @inlined
-def begin(program: Any, numbers: Any, ball: Floats, other: Floats, shrink: float, p: int) -> None:
-    """Start from a basis of points of the two inner balls, one on each axis."""
-    program.replaced = 0
+def begin(
+    program: Any, numbers: Any, sets: Side, tests: Side, j: int, shrink: float, p: int
+) -> None:
+    """Start from the points where the axes, taken in the step's directions, leave the two sets."""
+    k = unsigned(program.set)
+    ball, other, square = sets.balls[k], tests.balls[j], _F4(0.0)
     program.inner = (ball[p] + other[p]) * shrink
     program.blur = BLUR * (ball[p + 1] + other[p + 1]) * shrink
     program.slack = program.blur + (ball[p + 2] + other[p + 2]) * shrink
-    inverse, square = _F4(1.0) / program.inner, _F4(0.0)
     step = weights = times(_unit(0), 0.0)
     for c in range(p):
         gap = _F4((other[c] - ball[c]) * shrink)
-        column = times(times_plus(_unit(c), 1.0, _unit(p)), math.copysign(inverse, gap))
+        way = int(gap < 0.0)
+        reach = max(_F4(sets.reaches[k, c, way] + tests.reaches[j, c, way]), program.inner)
+        reach = math.copysign(reach, gap)
+        column = times(times_plus(_unit(c), 1.0, _unit(p)), _F4(1.0) / reach)
         put(numbers, c * PACK, column)
+        put(numbers, (_BASIS + c) * PACK, times(_unit(c), reach))
         square = fma(gap, gap, square)
         step, weights = times_plus(_unit(c), gap, step), times_plus(column, gap, weights)
     put(numbers, p * PACK, weights)
@@ -159,7 +176,6 @@ def pivot(program: Any, numbers: Any, p: int) -> bool:
     """Swap the two points. Returns whether the program has ended, one way or the other."""
     leaving = unsigned(program.leaving)
     put(numbers, (_BASIS + min(leaving, p)) * PACK, fetch(numbers, _ENTERING * PACK))
-    program.replaced |= 1 << leaving
     inverse = _F4(1.0) / numbers[_FACTORS * PACK + leaving]
     change = times(times_plus(fetch(numbers, _FACTORS * PACK), -1.0, _unit(leaving)), inverse)
     for c in range(p + 1):
@@ -184,7 +200,7 @@ def has_common_point(program: Any, numbers: Any, p: int) -> bool:
     """Whether the inner balls cover what the weights miss, whatever rounding did to them."""
     spare, miss, rest = _F4(1.0), _F4(0.0), fetch(numbers, _STEP * PACK)
     for i in range(p):
-        weight = select(program.replaced >> i & 1 > 0, abs(numbers[p * PACK + i]), _F4(0.0))
+        weight = abs(numbers[p * PACK + i])
         spare, rest = spare - weight, times_plus(fetch(numbers, (_BASIS + i) * PACK), -weight, rest)
     put(numbers, _FACTORS * PACK, rest)
     for c in range(p):
