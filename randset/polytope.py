@@ -319,7 +319,10 @@ class PolytopeArray(Operations[Ints, Floats, Bools, "PolytopeArray"]):
     def __getitem__(self, key: slice | Sequence[int] | Ints | Bools) -> PolytopeArray: ...
     def __getitem__(self, key: Any) -> Sets:
         if isinstance(key, slice):
-            indices = np.arange(*key.indices(len(self)))
+            start, stop, step = key.indices(len(self))
+            if step == 1:
+                return wrap(self._batch.run(start, max(start, stop)), False)
+            indices = np.arange(start, stop, step)
         elif isinstance(key, int | np.integer) and not isinstance(key, bool):
             if not -len(self) <= int(key) < len(self):
                 raise IndexError(f"index {key} is out of range for {len(self)} sets")

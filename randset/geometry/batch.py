@@ -55,7 +55,7 @@ class Batch:
 
     @property
     def mean_count(self) -> float:
-        return 1.0 + int(self.offsets[-1] - self.offsets[0]) / max(len(self), 1)
+        return 1.0 + len(self.vertices) / max(len(self), 1)
 
     @property
     def facet_counts(self) -> Ints:
@@ -94,6 +94,19 @@ class Batch:
         members = gather(source.members, source.member_offsets, indices)
         facets = Facets(planes, plane_offsets, sizes, *members)
         return Batch(vertices, offsets, self.dims[indices], facets)
+
+    def run(self, start: int, stop: int) -> Batch:
+        """Consecutive sets, which share this batch's memory."""
+
+        def cut(rows: Any, offsets: Ints) -> tuple[Any, Ints]:
+            return rows[offsets[start] : offsets[stop]], offsets[start : stop + 1] - offsets[start]
+
+        facets = None
+        if self.p > 2 and (source := self._facets):
+            sizes, _ = cut(source.sizes, source.offsets)
+            members = cut(source.members, source.member_offsets)
+            facets = Facets(*cut(source.planes, source.offsets), sizes, *members)
+        return Batch(*cut(self.vertices, self.offsets), self.dims[start:stop], facets)
 
     def pick(self, indices: Ints) -> Batch:
         """Like `take`, but a single set stands for itself at every index."""

@@ -67,11 +67,6 @@ def inside_pairs(summands: Sequence[Batch], tests: Batch, count: int) -> Bools:
     return inside
 
 
-def _run_of(batch: Batch, start: int, stop: int) -> Batch:
-    """A view that has only vertices."""
-    return Batch(batch.vertices, batch.offsets[start : stop + 1], batch.dims[start:stop], None)
-
-
 def gauges(summands: Sequence[Batch], test: Batch, centre: Floats, count: int) -> Floats:
     """The least factor by which the test, scaled about a point of it, holds each sum."""
     p, planes = test.p, test.rows[0]
@@ -81,10 +76,8 @@ def gauges(summands: Sequence[Batch], test: Batch, centre: Floats, count: int) -
     roomy = depths > slack
     factors, block = np.empty(count), max(1, 2**20 // len(planes))
     for start in range(0, count, block):
-        chosen = slice(start, start + block)
-        parts = (
-            each if len(each) == 1 else _run_of(each, start, start + block) for each in summands
-        )
+        chosen = slice(start, min(start + block, count))
+        parts = (each if len(each) == 1 else each.run(start, chosen.stop) for each in summands)
         excess = sum((supports(part, normals) for part in parts), start=-at_centre)
         # Half the slack lets a set that touches a copy count as inside it.
         scaled = ((excess[:, roomy] - slack[roomy] / 2) / depths[roomy]).max(axis=1, initial=0.0)

@@ -94,9 +94,7 @@ class Stream:
         step = CHUNK_SIZE if isinstance(source, RandomSet) else stored_chunk
         starts = range(0, self.size, step)
         if not isinstance(source, RandomSet):
-            # A slice is a copy, so one that would take everything is not made.
-            parts = (source[at : at + step] if len(starts) > 1 else source for at in starts)
-            jobs = (partial(checked, [part], None) for part in parts)
+            jobs = (partial(checked, [source[at : at + step]], None) for at in starts)
         elif terms := source.exact_terms:
             jobs = (partial(checked, *pick_combinations(terms, at, at + step)) for at in starts)
         else:
