@@ -192,7 +192,10 @@ def test_ctrl_c_ends_an_endless_run(place, request):
             sent = time.perf_counter()
             assert run.stdout.readline() == "interrupted\n"
             print(f"returned after {time.perf_counter() - sent:.3f} s")
-            assert run.communicate(timeout=60) == ("", "")
+            output, messages = run.communicate(timeout=60)
+            assert output == ""
+            # A first run also says that it is compiling.
+            assert [line for line in messages.splitlines() if "Compiling" not in line] == []
         finally:
             run.kill()
 
