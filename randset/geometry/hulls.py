@@ -68,13 +68,9 @@ def hulls_with_routes(
     batch, routes = _polytopes(points, offsets, noises, None)
     unsettled = (routes == WIDE_ROUTE).nonzero()[0]
     if len(unsettled):
-        batch = batch.replace(unsettled, wide_hulls(points, offsets, unsettled))
+        again, _ = _polytopes(*gather(points, offsets, unsettled), NO_NOISE, unsettled)
+        batch = batch.replace(unsettled, again)
     return batch, routes
-
-
-def wide_hulls(points: Floats, offsets: Ints, chosen: Ints) -> Batch:
-    """The chosen runs' hulls by the safest route, in which every facet is a simplex."""
-    return _polytopes(*gather(points, offsets, chosen), NO_NOISE, chosen)[0]
 
 
 def boxes(lower: Floats, upper: Floats) -> Batch:
