@@ -17,7 +17,9 @@ import os
 import re
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from markdown_it import MarkdownIt
@@ -80,19 +82,40 @@ def run_in_folder(page, folder):
         return status, output.read()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def links_of(page):
+    """The file and the anchor of each link that stays in the project."""
+    blocks = MarkdownIt().parse(page.read_text(encoding="utf-8"))
+    spans = [span for block in blocks for span in block.children or ()]
+    links = [span.attrs.get("href") or span.attrs.get("src") for span in spans]
+    parts = [unquote(link).partition("#") for link in links if link and ":" not in link]
+    return [((page.parent / name).resolve() if name else page, anchor) for name, _, anchor in parts]
+
+
+def anchors_of(page):
+    blocks = MarkdownIt().parse(page.read_text(encoding="utf-8"))
+    headings = [text.content for tag, text in pairwise(blocks) if tag.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}
+
+
+@each_page
 def test_examples_run(page, tmp_path):
     status, output = run_in_folder(page, tmp_path)
     assert status == 0, output
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@each_page
 def test_links_lead_somewhere(page):
-    blocks = MarkdownIt().parse(page.read_text(encoding="utf-8"))
-    spans = [span for block in blocks for span in block.children or ()]
-    links = [span.attrs.get("href") or span.attrs.get("src") for span in spans]
-    files = [link.partition("#")[0] for link in links if link and ":" not in link]
-    assert [name for name in files if not (page.parent / name).exists()] == []
+    for file, anchor in links_of(page):
+        assert file.exists()
+        assert not anchor or anchor in anchors_of(file)
+
+
+def test_the_contents_list_every_page():
+    contents = ROOT / "docs" / "README.md"
+    assert set(PAGES) - {file for file, _ in links_of(contents)} == {ROOT / "README.md", contents}
 
 
 def test_the_blocks_of_a_page_share_names_and_files(tmp_path):
