@@ -10,10 +10,11 @@ from randset.geometry.ragged import counts_of, offsets_of
 from randset.geometry.threads import in_chunks
 from randset.kernels.forms.active_set import allocate_problem
 from randset.kernels.forms.dense import aligned_zeros
-from randset.kernels.forms.gaps import Question, Sums, shortest_gaps
+from randset.kernels.forms.gaps import Question, Sums, heights, shortest_gaps
 from randset.tolerances import ROUNDING
 from randset.types import Floats, Ints
 
+_MANY_POINTS, _MANY_NUMBERS = 64, 2**12  # Such a hull outgrows the first-level cache.
 _HASTY_ROUNDS = 8  # in which any separating direction will do
 _STALLS = 4
 _MOST_WORK = 1e11  # multiplications, for one pair
@@ -29,20 +30,54 @@ def shortest(left: Terms, right: Terms, question: Question) -> tuple[Floats, Flo
         return _by_support_points(left, right, question)
     one, other = _as_sums(left), _as_sums(right)
     count, p = len(question.enough), left.lower.shape[1]
-    segments = one.generators.shape[1] + other.generators.shape[1]
-    sizes = np.append(counts_of(one.hulls), counts_of(other.hulls))
-    columns = segments + int(sizes.sum())
+    columns = sum(sums.generators.shape[1] + sums.points.shape[1] for sums in (one, other))
+    n = one.points.shape[1]
+    sifts = len(one.hulls) == 2 and n == columns and n >= _MANY_POINTS and n * p >= _MANY_NUMBERS
     gaps, points = np.empty((2, count, p))
 
     def solve(start: int, stop: int) -> None:
         run = slice(start, stop)
-        work = allocate_problem(p, segments, sizes)
-        sides = [Sums._make([*(part(x, run) for x in s[:4]), s.hulls]) for s in (one, other)]
-        asked, scratch = _asked(question, run), aligned_zeros(4, p)
-        shortest_gaps(work, sides[0], sides[1], asked, scratch, gaps[run], points[run])
+        pairs = _some_sums(one, run), _some_sums(other, run), _asked(question, run)
+        gaps[run], points[run] = (_by_sifting if sifts else _by_active_set)(*pairs)
 
     in_chunks(solve, count, 100 + p * (4 + columns) * (1 + min(p, columns) / 16) / 6)
     return gaps, points
+
+
+def _by_active_set(one: Sums, other: Sums, question: Question) -> tuple[Floats, Floats]:
+    p, segments = one.lower.shape[1], one.generators.shape[1] + other.generators.shape[1]
+    work = allocate_problem(p, segments, np.append(counts_of(one.hulls), counts_of(other.hulls)))
+    gaps, points = np.empty((2, len(question.enough), p))
+    shortest_gaps(work, one, other, question, aligned_zeros(4, p), gaps, points)
+    return gaps, points
+
+
+def _by_sifting(one: Sums, other: Sums, question: Question) -> tuple[Floats, Floats]:
+    """For one large hull and boxes: try the points that face the boxes, and check the rest.
+
+    That reads the hull twice, where the active-set method copies it and reads it at every step.
+    """
+    count, (_, n, p) = len(question.enough), one.points.shape
+    few, pairs = 8 + n // 8, np.arange(count)[:, None]
+    weights = question.units**-2.0 if len(question.units) else 1.0
+    (origins, directions), found = aligned_zeros(2, count, p), np.empty((count, n))
+    origins[:, :p] = middle = np.full(few, 1 / few) @ one.points[:, :few]
+    shift = np.clip(-middle, one.lower - other.upper, one.upper - other.lower)
+    directions[:, :p] = (middle + shift) * weights
+    heights(one.points, origins, directions, found)
+    chosen = np.argpartition(found, few, axis=1)[:, :few]
+    facing = one._replace(points=one.points[pairs % len(one.points), chosen], hulls=np.r_[0, few])
+    gaps, points = _by_active_set(facing, other, question)
+    directions[:, :p] = gaps * weights
+    heights(one.points, origins, directions, found)
+    if len(k := np.flatnonzero(~(found[pairs, chosen].min(axis=1) <= found.min(axis=1)))):
+        again = _some_sums(one, k), _some_sums(other, k), _asked(question, k)
+        gaps[k], points[k] = _by_active_set(*again)
+    return gaps, points
+
+
+def _some_sums(sums: Sums, chosen: slice | Ints) -> Sums:
+    return Sums._make([*(part(each, chosen) for each in sums[:4]), sums.hulls])
 
 
 def _asked(question: Question, chosen: slice | Ints) -> Question:

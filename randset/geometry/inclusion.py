@@ -84,11 +84,11 @@ def inside_pairs(summands: Sequence[Batch], tests: Batch, count: int) -> Bools:
             depths,
             owner,
             inside[start:stop],
-            aligned_zeros(3, max(support.BLOCK, p)),
+            aligned_zeros(4, max(support.BLOCK, len(summands))),
             axes_of(tests),
         )
 
-    in_chunks(check, count, sum(each.mean_count for each in summands) * (10 + len(planes) / 4))
+    in_chunks(check, count, sum(each.mean_count for each in summands) * (10 + len(planes) / 10))
     return inside
 
 

@@ -120,7 +120,8 @@ def _hausdorff(
     def solve(start: int, stop: int) -> None:
         corral, axes = _work(left, wide)
         pair = *_runs(left, start, stop), *_runs(right, start, stop)
-        own = lengths[start:stop], doubtful[start:stop]
+        squares = np.empty(left.most(start, stop) + right.most(start, stop))
+        own = lengths[start:stop], doubtful[start:stop], squares
         proximity.hausdorff_distances(corral, *pair, *own, axes, most, both_ways)
 
     in_chunks(solve, count, _cost(left, wide) * (2 if left.p == 2 else right.mean_count))

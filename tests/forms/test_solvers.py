@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.optimize import linprog, lsq_linear
+from scipy.optimize import linprog, lsq_linear, nnls
 
 import randset as rs
 
@@ -199,3 +199,32 @@ def test_lists_still_stand_for_sums():
         reach = np.abs(points).max(axis=(1, 2)) + 0.5
         assert (rs.inside_pairs([points, box], cubes) == (reach[:, None] <= [2.5, 3.0])).all()
         close(rs.gauge([points, box], cubes[1], np.zeros(p)), reach / 3)
+
+
+@pytest.mark.parametrize("n, p", [(300, 21), (70, 90)])
+@pytest.mark.parametrize("kind", ["plain", "sorted", "lattice", "far", "units"])
+def test_large_hulls_from_near_and_far(n, p, kind):
+    """Near ones need more points than are tried first. Sorted ones mislead the first choice."""
+    rng = np.random.default_rng(n)
+    cloud, units, origin = rng.normal(size=(n, p)), np.ones(p), np.zeros(p)
+    points = rng.normal(size=(16, p)) * np.geomspace(0.02, 20, 16)[:, None]
+    points[0] = cloud.mean(axis=0)
+    if kind == "sorted":
+        cloud = cloud[np.argsort(cloud[:, 0])] * np.r_[30, np.ones(p - 1)]
+    if kind == "lattice":
+        cloud, points = np.round(cloud), np.round(points)
+    if kind == "far":
+        origin += 1e6
+    if kind == "units":
+        units = np.geomspace(1e-6, 1e6, p)
+    systems = [np.vstack([(cloud - x).T, np.ones(n)]) for x in points]
+    weights = np.array([nnls(A, np.eye(p + 1)[p], maxiter=99 * n)[0] for A in systems])
+    expected = weights @ cloud / weights.sum(axis=1, keepdims=True)
+    hull = rs.hull(cloud * units + origin)
+    if kind != "units":
+        close(hull.nearest(points + origin) - origin, expected, atol=1e-7)
+    away = points - expected
+    outside = np.linalg.norm(away, axis=1) > 1e-6
+    assert outside.sum() >= 6
+    assert not hull.contains((expected + 1e-4 * away)[outside] * units + origin).any()
+    assert hull.contains((0.99 * expected + 0.01 * cloud.mean(axis=0)) * units + origin).all()

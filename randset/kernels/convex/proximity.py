@@ -4,7 +4,6 @@ Each kernel marks as doubtful the sets whose lengths are too unlike for its prec
 """
 
 import math
-from typing import Any
 
 from randset.kernels.compiler import inlined, loop, step
 from randset.kernels.convex.rings import hausdorff_of_rings, nearest_on_ring
@@ -87,20 +86,43 @@ def nearest_points(
 
 
 @inlined
-def _furthest_from(
-    work: Corral, own: Floats, others: Floats, known: float, axes: Axes
-) -> tuple[float, Any]:
-    """The largest distance from one of `others` to the hull of `own`, if more than `known`.
+def _nearest_vertices(a: Floats, b: Floats, squares: Floats, p: int) -> float:
+    """Each vertex's squared distance to the other set's nearest, with those of `b` first.
 
-    Also returns the square of the largest distance between their vertices.
+    Returns the largest square between any two vertices.
     """
-    extent = 0.0
-    for i in range(len(others)):
-        distance, _, furthest = distance_between(
-            work, own, others[i : i + 1], known, math.inf, axes
-        )
-        known, extent = max(known, distance), max(extent, furthest)
-    return known, extent
+    extent, of_a = 0.0, squares[len(b) :]
+    for i in range(len(a)):
+        of_a[i] = math.inf
+    for j in range(len(b)):
+        least = math.inf
+        for i in range(len(a)):
+            square = 0.0
+            for c in range(p):
+                square += (a[i, c] - b[j, c]) ** 2
+            of_a[i] = square if square < of_a[i] else of_a[i]
+            least, extent = square if square < least else least, max(extent, square)
+        squares[j] = least
+    return extent
+
+
+@inlined
+def _furthest_vertex(work: Corral, a: Floats, b: Floats, squares: Floats, axes: Axes) -> float:
+    """The largest distance from a vertex that has one of the `squares` to the other set.
+
+    They bound those distances, so only the first few in decreasing order need be tried.
+    """
+    known = 0.0
+    while True:
+        best, bound = -1, known * known
+        for i in range(len(squares)):
+            best = i if squares[i] > bound else best
+            bound = squares[i] if squares[i] > bound else bound
+        if best < 0:
+            return known
+        own, vertex = (a, b[best:]) if best < len(b) else (b, a[best - len(b) :])
+        distance = distance_between(work, own, vertex[:1], known, math.inf, axes)[0]
+        known, squares[best] = max(known, distance), 0.0
 
 
 @loop
@@ -112,6 +134,7 @@ def hausdorff_distances(
     right_offsets: Ints,
     out: Floats,
     doubtful: Bools,
+    squares: Floats,
     axes: Axes,
     most: float,
     both_ways: bool,
@@ -129,9 +152,8 @@ def hausdorff_distances(
         elif len(a) * len(b) > most:
             out[k] = math.nan
         else:
-            out[k], extent = _furthest_from(work, a, b, 0.0, axes)
-            if both_ways:
-                out[k] = _furthest_from(work, b, a, out[k], axes)[0]
+            extent = _nearest_vertices(a, b, squares, width(axes, left.shape[1]))
+            out[k] = _furthest_vertex(work, a, b, squares[: len(b) + both_ways * len(a)], axes)
             if extent > (ILL_SCALED * out[k]) ** 2:
                 doubtful[k] = _is_ill_scaled(work, a, b, out[k], out[k])
 

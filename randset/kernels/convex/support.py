@@ -6,7 +6,7 @@ from typing import Any
 from randset.kernels.compiler import inlined, loop, step
 from randset.kernels.convex.rings import facing_edge
 from randset.kernels.convex.touching import APART, MEETS, UNDECIDED, Hulls
-from randset.kernels.intrinsics import fma, unsigned, width
+from randset.kernels.intrinsics import fma, section, unsigned, width
 from randset.kernels.slack import TOLERANCE, inherited, is_box, survey
 from randset.kernels.vectors import add_multiple, assign, clear, dot, mean, run
 from randset.tolerances import LOPSIDED, ROUNDING
@@ -14,30 +14,35 @@ from randset.types import Axes, Bools, Floats, Ints
 
 INSIDE, TOO_COSTLY = -1, -2
 _MANY_SIDES = 32
+_STRIDE = 32  # rows, by which a search of their depths advances
 BLOCK = 256  # directions at a time, which then stay in the first-level cache
 
 
 @inlined
-def _support(points: Floats, directions: Floats, first: int, out: Floats, axes: Axes) -> None:
-    """The support function in `len(out)` directions, from column `first` on."""
+def _raise_to(point: Floats, directions: Floats, first: int, out: Floats, axes: Axes) -> None:
+    """Raise `out` to the point's heights along the directions from column `first` on."""
+    first = max(first, 0)  # tells the compiler that no index wraps around
+    for j in range(len(out)):
+        total = point[0] * directions[0, first + j]
+        for c in range(1, width(axes, 0)):
+            total = fma(point[c], directions[c, first + j], total)
+        out[j] = total if total > out[j] else out[j]
+
+
+@inlined
+def _lower(out: Floats) -> None:
     for j in range(len(out)):
         out[j] = -math.inf
-    first = max(first, 0)  # tells the compiler that no index wraps around
-    for i in range(len(points)):
-        point = points[i]
-        for j in range(len(out)):
-            total = point[0] * directions[0, first + j]
-            for c in range(1, width(axes, 0)):
-                total = fma(point[c], directions[c, first + j], total)
-            out[j] = total if total > out[j] else out[j]
 
 
 @loop
 def supports(vertices: Floats, offsets: Ints, directions: Floats, out: Floats, axes: Axes) -> None:
     for k in range(len(out)):
-        own = vertices[offsets[k] : offsets[k + 1]]
         for first in range(0, out.shape[1], BLOCK):
-            _support(own, directions, first, out[k, first : first + BLOCK], axes)
+            block = out[k, first : first + BLOCK]
+            _lower(block)
+            for i in range(offsets[k], offsets[k + 1]):
+                _raise_to(vertices[i], directions, first, block, axes)
 
 
 @loop
@@ -98,6 +103,30 @@ def _forgive_rounding(
             totals[j] = limits[j]
 
 
+@inlined
+def _squared_distance(point: Floats, centre: Floats, axes: Axes) -> float:
+    square = 0.0
+    for c in range(width(axes, 0)):
+        square += (point[c] - centre[c]) ** 2
+    return square
+
+
+@inlined
+def _rows_within(depths: Floats, first: int, most: int, reach: float) -> int:
+    """A number of rows from `first` on, at most `most`, past which all are deeper than `reach`."""
+    count = 0
+    while count < most and depths[unsigned(first + count)] <= reach:
+        count += _STRIDE
+    return min(count, most)
+
+
+@inlined
+def _exclude(inside: Bools, tests: Ints, totals: Floats, limits: Floats) -> None:
+    for j in range(len(totals)):
+        if totals[j] > limits[j]:
+            inside[unsigned(tests[j])] = False
+
+
 @loop
 def inside_all_pairs(
     vertices: Floats,
@@ -115,10 +144,10 @@ def inside_all_pairs(
 ) -> None:
     """Whether each sum of sets lies in each test. `starts` and `stops` have a column a summand.
 
-    The tests' rows are sorted by their depth from the sum of the summands' `centres`, so a ball
-    around that point settles all but the first few.
+    The tests' rows are sorted by their depth from the sum of the summands' `centres`, so each
+    vertex is compared only with the first few, which its distance from the centre lets it reach.
     """
-    p, remoteness = width(axes, 0), 0.0
+    p, remoteness, radii = width(axes, 0), 0.0, scratch[3]
     for term in range(len(centres)):
         for c in range(p):
             remoteness += abs(centres[term, c])
@@ -127,38 +156,36 @@ def inside_all_pairs(
         for term in range(len(centres)):
             largest = -1.0
             for i in range(starts[k, term], stops[k, term]):
-                square = 0.0
-                for c in range(width(axes, 0)):
-                    square += (vertices[i, c] - centres[term, c]) ** 2
-                largest = max(largest, square)
-            radius += math.sqrt(largest) if largest >= 0.0 else -math.inf
+                largest = max(largest, _squared_distance(vertices[i], centres[term], axes))
+            radii[term] = math.sqrt(largest) if largest >= 0.0 else -math.inf
+            radius += radii[term]
         radius *= 1.0 + ROUNDING
         most = ROUNDING * (remoteness + p * radius)  # of any allowance
         for c in range(p if len(rounding) else 0):
             most += 2.0 * inherited(rounding, k, c)
         for j in range(len(inside)):
             inside[j] = True
-        first = 0
-        while first < len(depths) and depths[first] <= radius:
-            count = min(len(depths) - first, 32)
-            while count < BLOCK and first + count < len(depths) and depths[first + count] <= radius:
-                count = min(len(depths) - first, count + 32)
-            total, part = scratch[0, :count], scratch[1, :count]
-            _support(vertices[starts[k, 0] : stops[k, 0]], normals, first, total, axes)
-            for term in range(1, len(centres)):
-                _support(vertices[starts[k, term] : stops[k, term]], normals, first, part, axes)
-                add_multiple(total, 1.0, part, count)
-            limit, test = limits[first:], tests[first:]
+        reached = _rows_within(depths, 0, len(depths), radius)
+        for first in range(0, reached, BLOCK):
+            count = min(reached - first, BLOCK)
+            total, limit = scratch[0, :count], limits[first:]
+            for term in range(len(centres)):
+                part, others = scratch[min(term, 1), :count], radius - radii[term]
+                _lower(part)
+                for i in range(starts[k, term], stops[k, term]):
+                    reach = others + math.sqrt(_squared_distance(vertices[i], centres[term], axes))
+                    near = _rows_within(depths, first, count, reach)
+                    if near:
+                        _raise_to(vertices[i], normals, first, section(part, 0, near), axes)
+                if term:
+                    add_multiple(total, 1.0, part, count)
             if _any_barely_over(total, limit, most):
                 sizes = scratch[2, :p]
                 clear(sizes, p)
                 for term in range(len(centres)):
                     _add_magnitudes(sizes, vertices[starts[k, term] : stops[k, term]], p)
                 _forgive_rounding(total, limit, normals[:, first:], sizes, rounding, k)
-            for j in range(count):
-                if total[j] > limit[j]:
-                    inside[test[j]] = False
-            first += count
+            _exclude(inside, tests[first:], total, limit)
 
 
 @inlined

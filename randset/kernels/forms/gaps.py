@@ -10,6 +10,7 @@ from randset.kernels.forms.lanes import (
     LANES,
     absolute,
     copies,
+    fused,
     larger,
     load,
     load_first,
@@ -17,6 +18,7 @@ from randset.kernels.forms.lanes import (
     plus,
     store,
     times,
+    total,
 )
 from randset.kernels.forms.relaxation import place_box, relax
 from randset.tolerances import ROUNDING
@@ -188,3 +190,23 @@ def shortest_gaps(
             gaps[k, c] = work.gap[c] / scales[c]
         if len(points):
             _write_point(work, left, k, scales, points[k])
+
+
+@loop
+def heights(points: Floats, origins: Floats, directions: Floats, out: Floats) -> None:
+    """``(points - origins) @ directions`` for each pair. The last two are padded with zeros."""
+    n, p = points.shape[1:]
+    whole = p - p % (2 * LANES)
+    for k in range(len(out)):
+        own, origin, direction = points[_own(points, k)], origins[k], directions[k]
+        for i in range(n):
+            even = odd = copies(0.0)
+            for c in range(0, whole, 2 * LANES):
+                left = minus(load(own, i * p + c), load(origin, c))
+                right = minus(load(own, i * p + c + LANES), load(origin, c + LANES))
+                even = fused(left, load(direction, c), even)
+                odd = fused(right, load(direction, c + LANES), odd)
+            for c in range(whole, p, LANES):
+                offset = minus(load_first(own, i * p + c, p - c), load(origin, c))
+                even = fused(offset, load(direction, c), even)
+            out[k, i] = total(plus(even, odd))

@@ -31,6 +31,7 @@ from randset.kernels.forms.lanes import (
     times,
     total,
 )
+from randset.kernels.intrinsics import section
 from randset.kernels.status import DONE, UNBOUNDED, UNCLEAR
 from randset.types import Floats, Ints
 
@@ -38,6 +39,7 @@ _LEVEL = 1e-12  # An edge with a smaller slope gains nothing.
 _PARALLEL = 1e-11  # A row that an edge nears more slowly does not stop it.
 _NUDGE = 1e-13  # Rows move out by about this, each differently, so that ties cannot cycle.
 _ACCURACY = 1e-10
+_PANEL = 8 * LANES
 _TOUCHING = 1e-100  # Among rows so near, the one that is met most squarely comes first.
 
 
@@ -45,7 +47,7 @@ class Tableau(NamedTuple):
     """Rows have unit length, in scaled coordinates whose origin is the known point."""
 
     rows: Floats
-    columns: Floats  # the same, transposed
+    panels: Floats  # the same in runs of `_PANEL`, each transposed, so they are read in order
     depths: Floats
     slacks: Floats
     rates: Floats
@@ -62,9 +64,18 @@ class Tableau(NamedTuple):
 
 
 def allocate_tableau(m: int, p: int) -> Tableau:
-    long, short = aligned_zeros(4, m), aligned_zeros(8, p)
-    matrices = aligned_zeros(m, p), aligned_zeros(p, m)
+    panels = -(-m // _PANEL)
+    long, short = aligned_zeros(4, panels * _PANEL), aligned_zeros(8, p)
+    matrices = aligned_zeros(m, p), aligned_zeros(panels, p, _PANEL)
     return Tableau._make((*matrices, *long, aligned_zeros(padded(p), p), *short))
+
+
+@step
+def _add_products(out: Floats, factor: float, panels: Floats, vector: Floats) -> None:
+    """``out += factor * rows @ vector``."""
+    for panel in range(len(panels)):
+        own = section(out, panel * _PANEL, _PANEL)
+        add_rows(own, factor, vector, panels[panel], panels.shape[1])
 
 
 @inlined
@@ -134,7 +145,7 @@ def _add_outer(edges: Floats, edge: Floats, factors: Floats, squares: Floats) ->
 @inlined
 def _pivot(work: Tableau, i: int, row: int) -> None:
     """Make every edge run along the row, but edge i, or for -1 the most oblique two-way edge."""
-    p, edges, pivots = len(work.columns), work.edges, work.pivots
+    p, edges, pivots = work.panels.shape[1], work.edges, work.pivots
     fill(pivots, 0.0)
     add_rows(pivots, 1.0, work.rows[row], edges, p)
     i = _most_oblique(work) if i < 0 else i
@@ -153,7 +164,7 @@ def _pivot(work: Tableau, i: int, row: int) -> None:
 @inlined
 def _is_optimal(work: Tableau) -> bool:
     """Put the point on its tight rows, then check it and the multipliers."""
-    p, point, rest = len(work.columns), work.point, work.edge
+    p, point, rest = work.panels.shape[1], work.point, work.edge
     set_scaled(rest, 1.0, work.objective)
     fill(work.pivots, 0.0)
     for i in range(p):
@@ -165,7 +176,7 @@ def _is_optimal(work: Tableau) -> bool:
     times_vector(rest, work.edges, p, work.pivots)
     add_scaled(point, 1.0, rest)
     set_scaled(work.slacks, 1.0, work.depths)
-    add_rows(work.slacks, -1.0, point, work.columns, p)
+    _add_products(work.slacks, -1.0, work.panels, point)
     allowed = _ACCURACY * (1.0 + math.sqrt(inner(point, point)))
     for row in range(len(work.rows)):
         stationary &= work.slacks[row] >= -allowed
@@ -174,7 +185,7 @@ def _is_optimal(work: Tableau) -> bool:
 
 @step
 def _maximise(work: Tableau) -> int:
-    p, m = len(work.columns), len(work.rows)
+    p, m = work.panels.shape[1], len(work.rows)
     for i in range(len(work.edges)):
         fill(work.edges[i], 0.0)
         work.edges[i, i], work.squares[i], work.tight[i] = 1.0, 1.0, -1
@@ -187,7 +198,7 @@ def _maximise(work: Tableau) -> int:
         if length == 0.0:
             return DONE if _is_optimal(work) else UNCLEAR
         fill(work.rates, 0.0)
-        add_rows(work.rates, 1.0, work.edge, work.columns, p)
+        _add_products(work.rates, 1.0, work.panels, work.edge)
         row = _first_row(work, _PARALLEL * length)
         if row < 0:
             return UNBOUNDED if inner(work.edge, work.objective) > _ACCURACY * length else UNCLEAR
@@ -237,7 +248,7 @@ def maximise_all(
             length = _set_unit(work.rows[row], own[row], scales[k])
             work.depths[row] = depths[k, row] / length
             for c in range(p):
-                work.columns[c, row] = work.rows[row, c]
+                work.panels[row // _PANEL, c, row % _PANEL] = work.rows[row, c]
         for j in range(points.shape[1]):
             _set_unit(work.objective, directions[k if len(directions) > 1 else 0, j], scales[k])
             outcomes[k, j] = _maximise(work)
