@@ -1,18 +1,19 @@
 """Races that ask questions of sets, which every contender has ready in its own form."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import shapely
 
 import randset as rs
-from benchmarks.building import vertex_lists
+from benchmarks.building import each, vertex_lists
 from benchmarks.clouds import Clouds
 from benchmarks.harness import Contender, Race
-from benchmarks.peers import hulls, queries
+from benchmarks.peers import collisions, hulls, queries, solvers
 from randset.types import Floats
 
 N_TESTS = 100
+SOLVERS = {"nnls": queries.nnls_nearest, "daqp": solvers.daqp_nearest}
 
 
 def nearest(clouds: Clouds, goal: float) -> Race:
@@ -27,7 +28,7 @@ def nearest(clouds: Clouds, goal: float) -> Race:
             lambda points: np.subtract(points, clouds.center),
         )
 
-    peers = {"nnls": contender(lambda *pair: list(map(queries.nnls_nearest, *pair)), vertex_lists)}
+    peers = {name: contender(partial(each, one), vertex_lists) for name, one in SOLVERS.items()}
     if clouds.ambient_dim == 2:
         peers["shapely"] = contender(queries.shapely_nearest, hulls.polygons)
     ours = contender(rs.PolytopeArray.nearest, rs.hull)
@@ -40,7 +41,10 @@ def _between(run, build) -> Contender:
 
 
 def hausdorff(clouds: Clouds, goal: float) -> Race:
-    peers = {"nnls": _between(lambda *pair: list(map(queries.nnls_hausdorff, *pair)), vertex_lists)}
+    peers = {
+        name: _between(partial(each, partial(queries.hausdorff, one)), vertex_lists)
+        for name, one in SOLVERS.items()
+    }
     if clouds.ambient_dim == 2:
         peers["shapely"] = _between(shapely.hausdorff_distance, hulls.polygons)
     return Race(
@@ -62,6 +66,8 @@ def capacity(clouds: Clouds, goal: float) -> Race:
     if p == 2:
         peers["shapely"] = _between(queries.shapely_capacity, hulls.polygons)
         peers["shapely STRtree"] = _between(queries.shapely_tree_capacity, hulls.polygons)
+    if p == 3:
+        peers["coal"] = _between(collisions.capacity, collisions.solids)
     return Race(
         f"capacity on {N_TESTS} test sets, {clouds}",
         lambda size: (clouds(size), tests),

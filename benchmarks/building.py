@@ -28,7 +28,7 @@ def _as_lists(ragged: tuple[Floats, Ints]) -> list[Floats]:
     return np.split(ragged[0], ragged[1][1:-1])
 
 
-def _same_sets(ours: Sequence[Floats], theirs: Sequence[Floats]) -> bool:
+def same_sets(ours: Sequence[Floats], theirs: Sequence[Floats]) -> bool:
     """Whether the support functions agree, to a millionth of each set's size."""
     directions = np.random.default_rng(0).normal(size=(ours[0].shape[1], 32))
     for own, other in zip(ours, theirs, strict=True):
@@ -46,7 +46,7 @@ def _shapely(build: Callable, prepare: Callable = unchanged) -> Contender:
     return Contender(lambda batch: hulls.coordinates(build(batch)), prepare, _as_lists)
 
 
-def _each(function: Callable, *batches: Sequence) -> list:
+def each(function: Callable, *batches: Sequence) -> list:
     return list(map(function, *batches))
 
 
@@ -56,22 +56,22 @@ def hull(clouds: Clouds, goal: float) -> Race:
         if clouds.span
         else hulls.one_at_a_time(clouds.ambient_dim, clouds.center != 0)
     )
-    peers = {name: partial(_each, one_hull) for name, one_hull in libraries.items()}
+    peers = {name: partial(each, one_hull) for name, one_hull in libraries.items()}
     if clouds.ambient_dim == 1:
         peers = {"NumPy": lambda batch: np.stack([batch.min(axis=1), batch.max(axis=1)], axis=1)}
     if clouds.ambient_dim == 2:
         peers["shapely"] = _shapely(hulls.polygons)
     ours = _ours(rs.hull)
     return Race(
-        f"hull, {clouds}", clouds, ours, peers, goal, agree=_same_sets, max_size=clouds.max_size
+        f"hull, {clouds}", clouds, ours, peers, goal, agree=same_sets, max_size=clouds.max_size
     )
 
 
-def hull_of_one(clouds: Clouds, size: int | None = None) -> Race:
-    """A call for each set, against ``scipy.spatial.ConvexHull``."""
-    ours = partial(_each, lambda points: rs.hull(points).vertices)
-    peers = {"Qhull": partial(_each, hulls.qhull)}
-    return Race(f"one hull a call, {clouds}", clouds, ours, peers, 1, agree=_same_sets, size=size)
+def hull_of_one(clouds: Clouds) -> Race:
+    """One large cloud, against ``scipy.spatial.ConvexHull``."""
+    ours = partial(each, lambda points: rs.hull(points).vertices)
+    peers = {"Qhull": partial(each, hulls.qhull)}
+    return Race(f"one hull, {clouds}", clouds, ours, peers, 2, agree=same_sets, size=1)
 
 
 def minkowski_sum(clouds: Clouds, goal: float, *, of_sums: bool = False) -> Race:
@@ -80,20 +80,22 @@ def minkowski_sum(clouds: Clouds, goal: float, *, of_sums: bool = False) -> Race
         return (sets + rs.hull(clouds(size, seed + 2)) if of_sums else sets).to_ragged()
 
     def peer(one_hull: hulls.Hull, pair: list[list[Floats]]) -> list[Floats]:
-        return _each(one_hull, map(hulls.pairwise_sums, *pair))
+        return each(one_hull, map(hulls.pairwise_sums, *pair))
 
-    as_lists = partial(_each, _as_lists)
+    as_lists = partial(each, _as_lists)
     libraries = hulls.one_at_a_time(clouds.ambient_dim, clouds.center != 0)
-    peers = {name: Contender(partial(peer, each), as_lists) for name, each in libraries.items()}
+    peers = {
+        name: Contender(partial(peer, library), as_lists) for name, library in libraries.items()
+    }
     if clouds.ambient_dim == 2:
         peers["shapely"] = _shapely(lambda pair: hulls.shapely_sums(*pair), as_lists)
     return Race(
         f"Minkowski sum{' of sums' if of_sums else ''}, {clouds}",
         lambda size: [summand(size, 0), summand(size, 1)],
-        _ours(lambda pair: pair[0] + pair[1], partial(_each, lambda one: rs.from_ragged(*one))),
+        _ours(lambda pair: pair[0] + pair[1], partial(each, lambda one: rs.from_ragged(*one))),
         peers,
         goal,
-        agree=_same_sets,
+        agree=same_sets,
     )
 
 
@@ -103,11 +105,11 @@ def zonotope(ambient_dim: int, count: int, goal: float) -> Race:
         Clouds(ambient_dim, count),
         _ours(lambda generators: rs.zonotope(np.zeros(ambient_dim), generators)),
         {
-            name: partial(_each, partial(hulls.zonotope, one_hull))
+            name: partial(each, partial(hulls.zonotope, one_hull))
             for name, one_hull in hulls.one_at_a_time(ambient_dim).items()
         },
         goal,
-        agree=_same_sets,
+        agree=same_sets,
     )
 
 
@@ -122,25 +124,44 @@ def clip_to_box(clouds: Clouds, goal: float) -> Race:
 
     peers = {
         "Qhull": Contender(
-            partial(_each, partial(hulls.qhull_intersection, box_rows)),
-            partial(_each, lambda points: ConvexHull(points).equations),
+            partial(each, partial(hulls.qhull_intersection, box_rows)),
+            partial(each, lambda points: ConvexHull(points).equations),
         )
     }
     if p == 2:
         square = CrossSection.square((2, 2), center=True)
         peers["shapely"] = _shapely(lambda g: shapely.clip_by_rect(g, -1, -1, 1, 1), hulls.polygons)
         peers["manifold3d"] = Contender(
-            partial(_each, lambda polygon: (polygon ^ square).to_polygons()[0]),
-            partial(_each, CrossSection.hull_points),
+            partial(each, lambda polygon: (polygon ^ square).to_polygons()[0]),
+            partial(each, CrossSection.hull_points),
         )
     if p == 3:
         cube = Manifold.cube((2, 2, 2), center=True)
         peers["manifold3d"] = Contender(
-            partial(_each, lambda solid: (solid ^ cube).to_mesh64().vert_properties),
-            partial(_each, Manifold.hull_points),
+            partial(each, lambda solid: (solid ^ cube).to_mesh64().vert_properties),
+            partial(each, Manifold.hull_points),
         )
     ours = _ours(lambda sets: sets & box, rs.hull)
-    return Race(f"clip to a box, {clouds}", centred, ours, peers, goal, agree=_same_sets)
+    return Race(f"clip to a box, {clouds}", centred, ours, peers, goal, agree=same_sets)
+
+
+def from_halfspaces(clouds: Clouds, goal: float) -> Race:
+    """Rows along a cloud's points and the axes, of which some are redundant."""
+    p = clouds.ambient_dim
+
+    def inputs(size: int) -> tuple[Floats, Floats]:
+        sides = np.broadcast_to(np.vstack([np.eye(p), -np.eye(p)]) / 2, (size, 2 * p, p))
+        A = np.concatenate([clouds(size), sides], axis=1)
+        return A, np.random.default_rng(1).uniform(1, 2, A.shape[:2])
+
+    return Race(
+        f"{clouds.count + 2 * p} halfspaces to vertices, p = {p}",
+        inputs,
+        _ours(lambda system: rs.from_halfspaces(*system)),
+        {"Qhull": lambda system: each(hulls.qhull_vertices, *system)},
+        goal,
+        agree=same_sets,
+    )
 
 
 def _triangulators(clouds: Clouds) -> dict[str, hulls.Hull]:

@@ -46,6 +46,7 @@ class Outcome:
     goal: float
     peers: Mapping[str, float] = field(default_factory=dict)
     faults: Sequence[str] = ()
+    free: float = 0.0
 
     @property
     def ratio(self) -> float:
@@ -53,7 +54,9 @@ class Outcome:
 
     @property
     def met(self) -> bool:
-        return self.ratio >= self.goal if self.peers else self.value <= self.goal
+        if not self.peers:
+            return self.value <= self.goal
+        return self.ratio >= self.goal or self.value <= self.free
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ class Race:
     batch size that keeps it busy for a tenth of a second, up to `max_size`, unless `size` fixes
     it. A contender may be a plain function of the batch. Answers are compared on the smallest
     batch, to within `tolerance` times the largest magnitude in ours, or by `agree(ours, theirs)`.
+    A time within `free` microseconds meets the goal whatever the peers take.
     """
 
     name: str
@@ -76,6 +80,7 @@ class Race:
     size: int | None = None
     max_size: int = 50_000
     per: str = "set"
+    free: float = 0.0
 
     def measure(self, quick: bool) -> Outcome:
         ours = _contender(self.ours)
@@ -89,7 +94,7 @@ class Race:
             answers = [each.answer(_run(each, batch)[0]) for each in (ours, peer)]
             if not (self.agree or self._close)(*answers):
                 faults.append(f"disagrees with {name}")
-        return Outcome(1e6 * seconds / size, f"µs/{self.per}", self.goal, peers, faults)
+        return Outcome(1e6 * seconds / size, f"µs/{self.per}", self.goal, peers, faults, self.free)
 
     def _close(self, ours: Any, theirs: Any) -> bool:
         ours, theirs = np.asarray(ours, float), np.asarray(theirs, float)

@@ -16,7 +16,8 @@ from threadpoolctl import threadpool_limits
 import benchmarks.jobs
 from benchmarks.harness import Limit, Outcome, Race
 
-LIBRARIES = ("randset", "numpy", "numba", "scipy", "shapely", "manifold3d", "modepy", "rdrobust")
+PEERS = "scipy shapely manifold3d coal daqp highspy hopsy zonoopt modepy rdrobust"
+LIBRARIES = ("randset", "numpy", "numba", *PEERS.split())
 COLUMNS = {"job": 66, "ours": 17, "fastest peer": 24, "ratio": 7, "goal": 9, "verdict": 0}
 
 

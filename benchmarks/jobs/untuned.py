@@ -20,14 +20,16 @@ def jobs() -> Iterator[Race]:
     larger = [Clouds(5, 100), Clouds(7, 40), Clouds(8, 30)]
     for clouds in [Clouds(1), *OTHER_DIMENSIONS, *larger, *OTHER_COUNTS, *FLAT, *LATTICE, *FAR]:
         yield building.hull(clouds, FLOOR)
-    for clouds in [Clouds(2, 80), Clouds(3, 80), Clouds(5), Clouds(7, 9), *LATTICE[:3], *FAR[:2]]:
+    sizes = Clouds(2, 80), Clouds(3, 7), Clouds(3, 80), Clouds(3, 2000), Clouds(4, 30)
+    for clouds in [*sizes, Clouds(5), Clouds(7, 9), *LATTICE[:3], *FAR[:2]]:
         yield building.minkowski_sum(clouds, FLOOR)
     for ambient_dim in (2, 3, 4):
         yield building.minkowski_sum(Clouds(ambient_dim), FLOOR, of_sums=True)
     for ambient_dim, count in ((2, 10), (3, 8), (3, 20), (4, 8), (6, 8)):
         yield building.zonotope(ambient_dim, count, FLOOR)
-    for ambient_dim in (2, 3, 4, 6):
-        yield building.clip_to_box(Clouds(ambient_dim), FLOOR)
+    for clouds in (Clouds(2, 80), Clouds(3, 7), Clouds(3, 80), Clouds(5)):
+        yield building.clip_to_box(clouds, FLOOR)
+        yield building.from_halfspaces(clouds, FLOOR)
     for clouds in [*OTHER_DIMENSIONS, Clouds(3, 80), *LATTICE[:3], *FAR]:
         yield building.volume_and_centroid(clouds, FLOOR)
     for clouds in (Clouds(5), Clouds(8), LATTICE[1]):

@@ -79,12 +79,19 @@ def zonotope(hull: Hull, generators: Floats) -> Floats:
     return points
 
 
-def qhull_intersection(left: Floats, right: Floats) -> Floats:
-    """From two sets' equations. Qhull needs an interior point, and is told that 0 is one."""
-    rows = np.concatenate([left, right])
+def _qhull_corners(rows: Floats, options: str | None = None) -> Floats:
+    """Qhull needs an interior point, and is told that 0 is one."""
     origin = np.zeros(rows.shape[1] - 1)
-    options = "QJ" if len(origin) > 4 else None  # Unless it may joggle these, Qhull gives up.
     return HalfspaceIntersection(rows, origin, qhull_options=options).intersections
+
+
+def qhull_vertices(A: Floats, b: Floats) -> Floats:
+    return _qhull_corners(np.concatenate([A, -b[:, None]], axis=1))
+
+
+def qhull_intersection(left: Floats, right: Floats) -> Floats:
+    """From two sets' equations. Above 4 dimensions Qhull gives up unless it may joggle them."""
+    return _qhull_corners(np.concatenate([left, right]), "QJ" if left.shape[1] > 5 else None)
 
 
 def shapely_centroids(clouds: Floats) -> Floats:

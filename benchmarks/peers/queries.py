@@ -1,6 +1,6 @@
 """Nearest points, distances and functionals, by shapely, SciPy's nnls and matrix products."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import shapely
@@ -21,9 +21,9 @@ def nnls_nearest(vertices: Floats, point: Floats) -> Floats:
     return weights @ vertices / weights.sum()
 
 
-def nnls_hausdorff(left: Floats, right: Floats) -> float:
+def hausdorff(nearest: Callable[[Floats, Floats], Floats], left: Floats, right: Floats) -> float:
     gaps = [
-        vertex - nnls_nearest(other, vertex)
+        vertex - nearest(other, vertex)
         for own, other in ((left, right), (right, left))
         for vertex in own
     ]
