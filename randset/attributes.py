@@ -150,14 +150,14 @@ class Attributes(Generic[Count, Real, Flag]):
         """The distance, set by size and rounding, within which a point counts as on the set."""
         return self._real(queries.tolerances(self._settled))
 
-    def support(self, directions: ArrayLike) -> Any:
+    def support(self, directions: ArrayLike) -> float | Floats:
         """The support function, max ⟨u, x⟩ over the set: -inf if it is empty, inf if unbounded.
 
         Directions of shape (m, p) give (m,), or (K, m) on an array. One of shape (p,) drops m.
         """
         rows, single = as_points(directions, self.ambient_dim, "directions")
         values = queries.supports(self._given, rows)
-        return unwrap(values[:, 0] if single else values, self._single)
+        return cast("float | Floats", unwrap(values[:, 0] if single else values, self._single))
 
     def support_point(self, directions: ArrayLike) -> Floats:
         """A point that attains `support`, or NaN. It adds a last axis p to that result's shape."""

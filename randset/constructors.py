@@ -22,15 +22,30 @@ from randset.geometry.arguments import (
 from randset.geometry.hulls import check_coordinates
 from randset.geometry.ragged import check_size, interleave, offsets_of
 from randset.polytope import Polytope, PolytopeArray, Sets, joined
-from randset.types import Floats, Ints
+from randset.types import Floats, Ints, Matrices, Matrix, Vector
 
 
+@overload
+def hull(points: Matrix, *, tolerance: ArrayLike | None = None) -> Polytope: ...
+@overload
+def hull(points: Matrices, *, tolerance: ArrayLike | None = None) -> PolytopeArray: ...
+@overload
+def hull(
+    points: ArrayLike, *, groups: ArrayLike, tolerance: ArrayLike | None = None
+) -> PolytopeArray: ...
+@overload
 def hull(
     points: ArrayLike | Sequence[ArrayLike],
     *,
     groups: ArrayLike | None = None,
     tolerance: ArrayLike | None = None,
-) -> Any:
+) -> Sets: ...
+def hull(
+    points: ArrayLike | Sequence[ArrayLike],
+    *,
+    groups: ArrayLike | None = None,
+    tolerance: ArrayLike | None = None,
+) -> Sets:
     """The convex hull of one cloud of points, or of each of many.
 
     Points may repeat, and may lie in a flat of any dimension.
@@ -58,7 +73,7 @@ def hull(
             raise ValueError("groups needs points of shape (n, p)")
         rows, offsets = _grouped(rows, groups)
     sets = given.clouds(rows, offsets, as_tolerance(tolerance, rows.shape[1]))
-    return wrap(sets, single and groups is None)
+    return cast(Sets, wrap(sets, single and groups is None))
 
 
 def from_ragged(
@@ -76,7 +91,13 @@ def from_ragged(
     return cast(PolytopeArray, wrap(sets, False))
 
 
-def box(lower: ArrayLike, upper: ArrayLike) -> Any:
+@overload
+def box(lower: Vector, upper: Vector) -> Polytope: ...
+@overload
+def box(lower: Matrix, upper: ArrayLike) -> PolytopeArray: ...
+@overload
+def box(lower: ArrayLike, upper: ArrayLike) -> Sets: ...
+def box(lower: ArrayLike, upper: ArrayLike) -> Sets:
     """The box between two corners of shape (p,), or K boxes from (K, p). It may be flat."""
     low, high = np.atleast_1d(as_floats(lower, "lower"), as_floats(upper, "upper"))
     if not {low.ndim, high.ndim} <= {1, 2} or low.shape[-1] != high.shape[-1]:
@@ -96,9 +117,12 @@ def box(lower: ArrayLike, upper: ArrayLike) -> Any:
         raise ValueError(
             f"lower exceeds upper on {where}: {low[index, axis]} > {high[index, axis]}"
         )
-    return wrap(given.boxes(low, high), single)
+    return cast(Sets, wrap(given.boxes(low, high), single))
 
 
+@overload
+def from_halfspaces(A: Matrix, b: Vector, *, tolerance: ArrayLike | None = None) -> Polytope: ...
+@overload
 def from_halfspaces(
     A: ArrayLike | Sequence[ArrayLike],
     b: ArrayLike | Sequence[ArrayLike],
@@ -106,7 +130,15 @@ def from_halfspaces(
     A_eq: ArrayLike | None = None,
     b_eq: ArrayLike | None = None,
     tolerance: ArrayLike | None = None,
-) -> Any:
+) -> Sets: ...
+def from_halfspaces(
+    A: ArrayLike | Sequence[ArrayLike],
+    b: ArrayLike | Sequence[ArrayLike],
+    *,
+    A_eq: ArrayLike | None = None,
+    b_eq: ArrayLike | None = None,
+    tolerance: ArrayLike | None = None,
+) -> Sets:
     """The set of x with ``A x <= b`` and ``A_eq x = b_eq``, which may be flat or empty.
 
     Rows may be redundant, zero or on any scale, and an entry of `b` may be infinite.
@@ -127,7 +159,7 @@ def from_halfspaces(
     UnboundedError
         If the set is not empty and not bounded.
     """
-    return _polyhedra(A, b, A_eq, b_eq, tolerance, bounded=True)
+    return cast(Sets, _polyhedra(A, b, A_eq, b_eq, tolerance, bounded=True))
 
 
 def halfspaces(
@@ -137,7 +169,7 @@ def halfspaces(
     A_eq: ArrayLike | None = None,
     b_eq: ArrayLike | None = None,
     tolerance: ArrayLike | None = None,
-) -> Any:
+) -> ConvexSet:
     """The set of x with ``A x <= b``, which may be unbounded: a test set, or an operand of ``&``.
 
     The parameters are those of `from_halfspaces`. One halfspace may be a (p,) `A` and a number.
@@ -155,13 +187,17 @@ def halfspaces(
     return _polyhedra(normals, b, A_eq, b_eq, tolerance, bounded=False)
 
 
-def _polyhedra(A: Any, b: Any, A_eq: Any, b_eq: Any, tolerance: Any, *, bounded: bool) -> Any:
+def _polyhedra(A: Any, b: Any, A_eq: Any, b_eq: Any, tolerance: Any, *, bounded: bool) -> ConvexSet:
     system, count, single = _systems(A, b, A_eq, b_eq)
     rounding = as_tolerance(tolerance, system.normals.shape[1])
     return wrap(given.polyhedra(system, count, rounding, bounded=bounded), single)
 
 
-def zonotope(center: ArrayLike, generators: ArrayLike) -> Any:
+@overload
+def zonotope(center: Vector, generators: Matrix) -> Polytope: ...
+@overload
+def zonotope(center: ArrayLike, generators: ArrayLike) -> Sets: ...
+def zonotope(center: ArrayLike, generators: ArrayLike) -> Sets:
     """The set of ``center + Σ s_i generators[i]`` with each s_i in [-1, 1].
 
     `center` has shape (p,) and `generators` (g, p). A leading axis K on either gives an array.
@@ -178,10 +214,14 @@ def zonotope(center: ArrayLike, generators: ArrayLike) -> Any:
     check_coordinates(steps, name="generators")
     stack, middles = steps if steps.ndim == 3 else steps[None], middle.reshape(-1, p)
     paired_count(len(stack), len(middles), "center")
-    return wrap(built_if_small(Zonotope(middles.copy(), stack.copy())), single)
+    return cast(Sets, wrap(built_if_small(Zonotope(middles.copy(), stack.copy())), single))
 
 
-def ball(center: ArrayLike, radius: ArrayLike = 1.0) -> Any:
+@overload
+def ball(center: ArrayLike, radius: Vector) -> ConvexSetArray: ...
+@overload
+def ball(center: ArrayLike, radius: ArrayLike = 1.0) -> ConvexSet: ...
+def ball(center: ArrayLike, radius: ArrayLike = 1.0) -> ConvexSet:
     """The Euclidean ball, exactly. A (K, p) `center` or a (K,) `radius` gives an array.
 
     Examples
@@ -199,7 +239,7 @@ def ball(center: ArrayLike, radius: ArrayLike = 1.0) -> Any:
     return wrap(Ball(middles, radii.flatten()), middle.ndim == 1 and radii.ndim == 0)
 
 
-def ellipsoid(center: ArrayLike, matrix: ArrayLike) -> Any:
+def ellipsoid(center: ArrayLike, matrix: ArrayLike) -> ConvexSet:
     """The set of ``center + matrix @ u`` with ‖u‖ ≤ 1, exactly.
 
     `center` has shape (p,) and `matrix` (p, k), of any rank. A leading axis K on either gives an
@@ -230,7 +270,15 @@ def empty(p: int) -> Polytope:
     return cast(Polytope, wrap(built_if_small(Empty.of(1, p)), True))
 
 
-def minkowski_sum(sets: ConvexSet | Iterable[ConvexSet], weights: ArrayLike | None = None) -> Any:
+@overload
+def minkowski_sum(sets: Sets | Iterable[Sets], weights: ArrayLike | None = None) -> Polytope: ...
+@overload
+def minkowski_sum(
+    sets: ConvexSet | Iterable[ConvexSet], weights: ArrayLike | None = None
+) -> ConvexSet: ...
+def minkowski_sum(
+    sets: ConvexSet | Iterable[ConvexSet], weights: ArrayLike | None = None
+) -> ConvexSet:
     """One set: the sum of all the given ones, each scaled by its weight.
 
     It is built only if it is small, so the sets may be many. Weights that add up to 1 give a mean.
@@ -247,7 +295,7 @@ def minkowski_sum(sets: ConvexSet | Iterable[ConvexSet], weights: ArrayLike | No
         if factors.shape != (len(terms),):
             raise ValueError(f"weights has shape {factors.shape}, but there are {len(terms)} sets")
         check_coordinates(factors, name="weights")
-        terms = terms * factors
+        terms = as_array(terms * factors)
     return wrap(algebra.total(terms._given), True)
 
 
@@ -255,16 +303,16 @@ def minkowski_sum(sets: ConvexSet | Iterable[ConvexSet], weights: ArrayLike | No
 def concatenate(sets: Iterable[Sets]) -> PolytopeArray: ...
 @overload
 def concatenate(sets: Iterable[ConvexSet]) -> ConvexSetArray: ...
-def concatenate(sets: Iterable[ConvexSet]) -> Any:
+def concatenate(sets: Iterable[ConvexSet]) -> ConvexSetArray:
     """Sets and arrays of them, one after another."""
-    return wrap(joined(sets), False)
+    return cast(ConvexSetArray, wrap(joined(sets), False))
 
 
 @overload
 def as_array(sets: Sets | Iterable[Sets]) -> PolytopeArray: ...
 @overload
 def as_array(sets: ConvexSet | Iterable[ConvexSet]) -> ConvexSetArray: ...
-def as_array(sets: ConvexSet | Iterable[ConvexSet]) -> Any:
+def as_array(sets: ConvexSet | Iterable[ConvexSet]) -> ConvexSetArray:
     """An array as it is, one set as an array of one, or a list of them joined."""
     if isinstance(sets, ConvexSetArray):
         return sets

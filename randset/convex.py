@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, Self, cast
+from typing import TYPE_CHECKING, Any, NoReturn, Self, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ from randset.forms import algebra, comparisons, queries
 from randset.forms.mixed import Stored, pieces
 from randset.geometry.arguments import as_floats, as_points, check_dimension, paired_count
 from randset.geometry.hulls import check_coordinates
-from randset.types import Floats
+from randset.types import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +32,7 @@ def _class_of(is_polytope: bool, single: bool) -> type[ConvexSet]:
     return ConvexSet if single else ConvexSetArray
 
 
-def wrap(sets: Stored, single: bool) -> Any:
+def wrap(sets: Stored, single: bool) -> ConvexSet:
     result = object.__new__(_class_of(sets.is_polytope, single))
     vars(result)["_given"] = sets
     return result
@@ -98,7 +98,9 @@ class ConvexSet(Attributes[Any, Any, Any]):
         paired_count(len(self._given), len(points), name)
         return points, single and self._single
 
-    def _combine(self, operation: Callable[[Stored, Stored, int], Stored], other: ConvexSet) -> Any:
+    def _combine(
+        self, operation: Callable[[Stored, Stored, int], Stored], other: ConvexSet
+    ) -> ConvexSet:
         return wrap(operation(*self._pair(other, self.ambient_dim)), self._single and other._single)
 
     def _compare(
@@ -111,7 +113,7 @@ class ConvexSet(Attributes[Any, Any, Any]):
         count = paired_count(len(own), len(points), "point")
         return unwrap(question(own, comparisons.singletons(points, own), count), single)
 
-    def __add__(self, other: ConvexSet | ArrayLike) -> Any:
+    def __add__(self, other: ConvexSet | ArrayLike) -> ConvexSet:
         """The Minkowski sum with a set, or the translate by a vector."""
         if isinstance(other, ConvexSet):
             return self._combine(algebra.minkowski_sum, other)
@@ -120,11 +122,11 @@ class ConvexSet(Attributes[Any, Any, Any]):
         shifts, single = self._points(other, "vector")
         return wrap(algebra.moved(self._settled, np.ones(1), shifts), single)
 
-    def __radd__(self, other: ArrayLike) -> Any:
+    def __radd__(self, other: ArrayLike) -> ConvexSet:
         starts_a_sum = isinstance(other, int) and other == 0
         return self if starts_a_sum else self + other
 
-    def __sub__(self, vector: ArrayLike) -> Any:
+    def __sub__(self, vector: ArrayLike) -> ConvexSet:
         if isinstance(vector, ConvexSet):
             raise ValueError(
                 "P - Q is ambiguous between sets: use P.minkowski_difference(Q) for the shifts of "
@@ -132,10 +134,10 @@ class ConvexSet(Attributes[Any, Any, Any]):
             )
         return self + -as_floats(vector, "vector") if _is_numeric(vector) else NotImplemented
 
-    def __rsub__(self, vector: ArrayLike) -> Any:
+    def __rsub__(self, vector: ArrayLike) -> ConvexSet:
         return -self + vector
 
-    def __mul__(self, factor: ArrayLike) -> Any:
+    def __mul__(self, factor: ArrayLike) -> ConvexSet:
         """The copy scaled about the origin, by a number or by one for each of K sets."""
         if not _is_numeric(factor):
             return NotImplemented
@@ -149,7 +151,7 @@ class ConvexSet(Attributes[Any, Any, Any]):
 
     __rmul__ = __mul__
 
-    def __truediv__(self, divisor: ArrayLike) -> Any:
+    def __truediv__(self, divisor: ArrayLike) -> ConvexSet:
         divisors = as_floats(divisor, "divisor")
         if not divisors.all():
             raise ValueError("cannot divide a set by zero")
@@ -158,7 +160,7 @@ class ConvexSet(Attributes[Any, Any, Any]):
     def __neg__(self) -> Self:
         return cast(Self, self * -1.0)
 
-    def __rmatmul__(self, matrix: ArrayLike) -> Any:
+    def __rmatmul__(self, matrix: ArrayLike) -> ConvexSet:
         """The image under a matrix of shape (q, p), or under K of them."""
         matrices, p = as_floats(matrix, "matrix"), self.ambient_dim
         if matrices.ndim not in (2, 3) or matrices.shape[-1] != p:
@@ -180,50 +182,50 @@ class ConvexSet(Attributes[Any, Any, Any]):
             raise ValueError(f"axes must be whole numbers below {self.ambient_dim}") from None
         return cast(Self, self.__rmatmul__(matrix))
 
-    def __and__(self, other: ConvexSet) -> Any:
+    def __and__(self, other: ConvexSet) -> ConvexSet:
         """The intersection, which is flat where the sets only touch. Neither may be curved."""
         if not isinstance(other, ConvexSet):
             return NotImplemented
         return self._combine(algebra.intersections, other)
 
-    def convex_union(self, other: ConvexSet) -> Any:
+    def convex_union(self, other: ConvexSet) -> ConvexSet:
         """The hull of the union."""
         return self._combine(algebra.convex_unions, other)
 
-    def minkowski_difference(self, other: ConvexSet) -> Any:
+    def minkowski_difference(self, other: ConvexSet) -> ConvexSet:
         """The set of x for which ``other + x`` lies in this set, which must not be curved."""
         return self._combine(algebra.differences, other)
 
-    def product(self, other: ConvexSet) -> Any:
+    def product(self, other: ConvexSet) -> ConvexSet:
         """The Cartesian product, with this set's coordinates first."""
         check_dimension(self.ambient_dim + checked_set(other, "other").ambient_dim, "the product")
         return wrap(algebra.products(*self._pair(other, None)), self._single and other._single)
 
-    def contains(self, other: ConvexSet | ArrayLike) -> Any:
+    def contains(self, other: ConvexSet | ArrayLike) -> bool | Bools:
         """Whether a set or a point lies in this one. Sets are closed: the boundary is inside.
 
         See `witness` for a point that shows why not, and `tolerance` for the slack allowed.
         """
         if isinstance(other, ConvexSet):
-            return self._compare(comparisons.include, other)
+            return cast("bool | Bools", self._compare(comparisons.include, other))
         points, single = self._points(other, "point")
-        return unwrap(comparisons.hold(self._settled, points), single)
+        return cast("bool | Bools", unwrap(comparisons.hold(self._settled, points), single))
 
     def witness(self, other: ConvexSet | ArrayLike) -> Floats:
         """An extreme point of `other` that is outside this set, or NaN where there is none."""
         return np.asarray(self._compare(comparisons.witnesses, other))
 
-    def equals(self, other: ConvexSet) -> Any:
+    def equals(self, other: ConvexSet) -> bool | Bools:
         """Whether each set contains the other."""
         return self.contains(checked_set(other, "other")) & other.contains(self)
 
-    def intersects(self, other: ConvexSet | ArrayLike) -> Any:
+    def intersects(self, other: ConvexSet | ArrayLike) -> bool | Bools:
         """Whether the sets share a point. Touching counts."""
-        return self._compare(comparisons.intersect, other)
+        return cast("bool | Bools", self._compare(comparisons.intersect, other))
 
-    def distance(self, other: ConvexSet | ArrayLike) -> Any:
+    def distance(self, other: ConvexSet | ArrayLike) -> float | Floats:
         """The least distance to a set or a point, which is inf from the empty set."""
-        return self._compare(comparisons.distance, other)
+        return cast("float | Floats", self._compare(comparisons.distance, other))
 
     def nearest(self, point: ArrayLike) -> Floats:
         """The point of the set nearest the given one, which is that point itself if inside."""
@@ -249,7 +251,7 @@ class ConvexSet(Attributes[Any, Any, Any]):
 
         return enclose(self, tolerance, n_directions)
 
-    def plot(self, ax: Axes | None = None, **style: Any) -> Any:
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
         """Draw the set, or above three dimensions its pairwise projections.
 
         `coordinates` chooses the axes to show, and `names` labels all p of them. Other keywords
@@ -283,16 +285,28 @@ class ConvexSetArray(ConvexSet):
 
     _single = False
 
+    if TYPE_CHECKING:
+
+        def contains(self, other: ConvexSet | ArrayLike) -> Bools: ...
+        def equals(self, other: ConvexSet) -> Bools: ...
+        def intersects(self, other: ConvexSet | ArrayLike) -> Bools: ...
+        def distance(self, other: ConvexSet | ArrayLike) -> Floats: ...
+        def support(self, directions: ArrayLike) -> Floats: ...
+
     def __len__(self) -> int:
         return len(self._given)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[ConvexSet]:
         return (self[index] for index in range(len(self)))
 
     def __contains__(self, other: object) -> bool:
         raise TypeError("`in` is ambiguous for an array of sets: use contains")
 
-    def __getitem__(self, key: Any) -> Any:
+    @overload
+    def __getitem__(self, key: int | np.integer[Any]) -> ConvexSet: ...
+    @overload
+    def __getitem__(self, key: slice | Sequence[int] | Ints | Bools) -> ConvexSetArray: ...
+    def __getitem__(self, key: Any) -> ConvexSet:
         sets = vars(self).get("_settled", self._given)
         if isinstance(key, slice):
             start, stop, step = key.indices(len(self))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,13 +17,13 @@ from randset.types import Bools, Floats
 Summands: TypeAlias = ConvexSet | Sequence[ConvexSet | Floats]
 
 
-def hausdorff(P: ConvexSet, Q: ConvexSet) -> Any:
+def hausdorff(P: ConvexSet, Q: ConvexSet) -> float | Floats:
     """The furthest that a point of either set is from the other, element by element.
 
     It is 0 between two empty sets, and inf between an empty set and any other.
     """
     p = checked_set(P, "P").ambient_dim
-    return P._compare(hausdorff_distances, checked_set(Q, "Q", p))
+    return cast("float | Floats", P._compare(hausdorff_distances, checked_set(Q, "Q", p)))
 
 
 def inside_pairs(summands: Summands, tests: ConvexSet) -> Bools:

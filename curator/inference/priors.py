@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,6 +19,13 @@ _LEVELS = np.array([1e-9, 1e-4, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1 - 1e-4, 1
 """The quantiles of a prior that become its breakpoints."""
 _LEAST_DRAWS, _MOST_DRAWS = 5, 50_000  # fewer have no shape; more only slow the fit
 _DISTRIBUTION = re.compile(r"\s*(?:scipy\.)?(?:stats\.)?([a-z]\w*)\s*(?:\((.*)\)|:(.*))?\s*", re.I)
+
+
+class Distribution(Protocol):
+    """A continuous distribution of ``scipy.stats``, with its parameters given."""
+
+    def logpdf(self, x: Any, /) -> Any: ...
+    def ppf(self, q: Any, /) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -76,7 +83,9 @@ def factors_of(prior: Any, p: int) -> list[Any] | None:
     return [prior] * p if prior is None or hasattr(prior, "ppf") or hasattr(prior, "icdf") else None
 
 
-def read_prior(specifications: Sequence[FilePath], p: int) -> Any:
+def read_prior(
+    specifications: Sequence[FilePath], p: int
+) -> Distribution | list[Distribution | None] | Floats | None:
     """Turn the values of ``--prior`` into a prior for `curator.posterior`.
 
     Either one table of draws with columns ``theta1``..``thetap``, or ``scipy.stats`` distributions
@@ -94,7 +103,7 @@ def read_prior(specifications: Sequence[FilePath], p: int) -> Any:
     return dists[0] if len(dists) == 1 else dists
 
 
-def _named_distribution(text: str) -> Any:
+def _named_distribution(text: str) -> Distribution | None:
     from scipy import stats
 
     if text.strip().lower() in ("uniform", "flat"):

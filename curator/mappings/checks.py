@@ -42,8 +42,8 @@ def checked_sets(sets: SetsLike, space: rs.Polytope | None = None) -> Batch:
     if batch.ambient_dim != p:
         raise ValueError(f"the sets have dimension {batch.ambient_dim}, but the space has {p}")
     if isinstance(batch, Members):
-        inside = space.contains(batch.points.reshape(-1, p))
-        inside = np.reshape(inside, batch.points.shape[:2]).all(axis=1)
+        each = space.contains(batch.points.reshape(-1, p))
+        inside = np.asarray(each.reshape(batch.points.shape[:2]).all(axis=1))
     else:
         inside = np.asarray(space.contains(batch))
     if not inside.all():

@@ -35,7 +35,7 @@ def enclose(sets: ConvexSet, tolerance: float | None, n_directions: int | None) 
 
 def _enclose(form: Form, tolerance: float | None, n_directions: int | None) -> Approximation:
     whole = wrap(form, True)
-    if form.is_polytope:
+    if isinstance(whole, rs.Polytope):
         return Approximation(whole, whole, 0.0)
     if isinstance(form, Halfspaces):
         exact = rs.from_halfspaces(form.normals[0], form.limits[0], tolerance=form.tolerances[0])

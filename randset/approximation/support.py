@@ -82,7 +82,7 @@ def approximate(
             found = _ask("support_point", support_point, fresh, fresh.shape)
         points = np.vstack([points, found])
         outer = rs.from_halfspaces(directions, values)
-        if outer.is_empty or outer.distance(points).max() > doubt + 4 * outer.tolerance:
+        if outer.is_empty or np.max(outer.distance(points)) > doubt + 4 * outer.tolerance:
             raise ValueError(
                 "support is not the support function of a convex set"
                 + ("" if support_point is None else ", or support_point does not reach it")

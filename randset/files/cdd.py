@@ -38,7 +38,7 @@ def _from_inequalities(matrix: Matrix, tolerance: Floats | None) -> ConvexSet:
     try:
         return cast(ConvexSet, rs.from_halfspaces(normals, limits, tolerance=tolerance))
     except rs.UnboundedError:
-        return cast(ConvexSet, rs.halfspaces(normals, limits, tolerance=tolerance))
+        return rs.halfspaces(normals, limits, tolerance=tolerance)
 
 
 def _from_generators(matrix: Matrix, tolerance: Floats | None) -> ConvexSet:
@@ -64,7 +64,7 @@ def _with_rays(points: Floats, rays: Floats, tolerance: Floats | None) -> Convex
     normals, limits = rs.hull(cloud, tolerance=tolerance).halfspaces
     slack = _PARALLEL * np.ptp(cloud, axis=0) + (0.0 if tolerance is None else 4 * tolerance)
     kept = (normals @ steps.T).max(axis=1) <= np.abs(normals) @ slack
-    return cast(ConvexSet, rs.halfspaces(normals[kept], limits[kept], tolerance=tolerance))
+    return rs.halfspaces(normals[kept], limits[kept], tolerance=tolerance)
 
 
 def write_cdd(path: FilePath, sets: ConvexSetArray) -> None:

@@ -17,7 +17,7 @@ from randset.types import Bools, Floats
 Geometries = NDArray[np.object_]
 
 
-def to_shapely(sets: Polytope | PolytopeArray) -> Any:
+def to_shapely(sets: Polytope | PolytopeArray) -> shapely.Geometry | Geometries:
     """A Polygon, LineString or Point for each set, or an empty Polygon; an array for an array."""
     batch = rs.as_array(sets)
     if batch.ambient_dim != 2:

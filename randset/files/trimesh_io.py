@@ -18,7 +18,7 @@ from randset.types import Floats
 _MESH_PRECISION = float(np.finfo(np.float32).eps)
 
 
-def to_trimesh(sets: Polytope | PolytopeArray) -> Any:
+def to_trimesh(sets: Polytope | PolytopeArray) -> trimesh.Trimesh | list[trimesh.Trimesh]:
     """A mesh for a set, or a list of them for an array.
 
     A solid gives a watertight mesh with outward normals, a polygon gives one sheet, and a segment
@@ -27,7 +27,7 @@ def to_trimesh(sets: Polytope | PolytopeArray) -> Any:
     if sets.ambient_dim != 3:
         raise ValueError(f"trimesh needs sets in 3 dimensions, not {sets.ambient_dim}")
     if not isinstance(sets, Polytope):
-        return [to_trimesh(one) for one in sets]
+        return [one.to_trimesh() for one in sets]
     fans = [
         (loop[0], loop[corner - 1], loop[corner])
         for loop in outlines(sets)

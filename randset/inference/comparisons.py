@@ -125,7 +125,7 @@ def selection_test(
     rows, _ = as_points(rows[:, None] if on_line else rows, sets.ambient_dim, "points")
     samples = {
         "sets": sets,
-        "points": _independent(rs.box(rows, rows), weights, clusters, generator),
+        "points": _independent(rs.as_array(rs.box(rows, rows)), weights, clusters, generator),
     }
     hypothesis = "the points are selections of the sets"
     return _compare(hypothesis, samples, tests, draws, generator, one_sided=True)

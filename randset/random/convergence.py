@@ -188,4 +188,4 @@ def _interior(test: rs.Polytope, space: rs.Polytope | None) -> rs.Polytope:
     width = max(
         BOUNDARY_WIDTH * float(np.linalg.norm(np.ptp(test.bounds, axis=0))), 16 * test.tolerance
     )
-    return cast("rs.Polytope", rs.from_halfspaces(normals, offsets - width * crossed))
+    return rs.from_halfspaces(normals, offsets - width * crossed)

@@ -48,7 +48,7 @@ def parse_box(text: str) -> rs.Polytope:
         ) from None
     if not (np.isfinite(sides).all() and (lower <= upper).all()):
         raise ValueError(f"each side of the box {text!r} must be finite, with its lower end first")
-    return cast("rs.Polytope", rs.box(lower, upper))
+    return rs.box(lower, upper)
 
 
 def simplex_family(center: ArrayLike, radii: ArrayLike) -> rs.PolytopeArray:

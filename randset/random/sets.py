@@ -214,7 +214,7 @@ class RandomSet:
 
     def convex_union(self, other: RandomSet | rs.ConvexSet) -> RandomSet:
         """Take the hull of this set and an independent or fixed one."""
-        return self._combine(rs.ConvexSet.convex_union, other)
+        return self._combine(lambda own, theirs: own.convex_union(theirs), other)
 
     __radd__ = __add__
     __rmul__ = __mul__

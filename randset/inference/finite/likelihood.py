@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,12 +52,12 @@ class ArtsteinTest:
     (array([ True, False]), True)
     """
 
-    statistic: Any
-    degrees: Any
-    pvalue: Any
+    statistic: float | Floats
+    degrees: int | Ints
+    pvalue: float | Floats
     witness: Bools
 
-    def confidence_set(self, level: float = 0.95) -> Any:
+    def confidence_set(self, level: float = 0.95) -> bool | Bools:
         """Tell which parameter values are not rejected. The true one is, with chance `level`."""
         return self.pvalue > error_rate(level)
 
@@ -92,8 +92,8 @@ class ArtsteinTest:
     def __repr__(self) -> str:
         if np.ndim(self.pvalue) == 0:
             return f"<Artstein test: statistic {self.statistic:.3g}, p = {self.pvalue:.3g}>"
-        kept = self.confidence_set().sum()
-        return f"<Artstein test: {kept:,} of {len(self.pvalue):,} values in the 95% confidence set>"
+        kept, count = np.count_nonzero(self.confidence_set()), np.size(self.pvalue)
+        return f"<Artstein test: {kept:,} of {count:,} values in the 95% confidence set>"
 
 
 def likelihood_ratio_test(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -69,11 +69,11 @@ class FiniteRandomSet:
         """Their (K,) or (G, K) probabilities."""
         return frozen(unwrap(self._masses, self._single))
 
-    def containment(self, tests: ArrayLike) -> Any:
+    def containment(self, tests: ArrayLike) -> float | Floats:
         """Return P(T ⊂ K) for each of the (m, n) test sets K, or for one of shape (n,)."""
         return self._probability(~(self._subsets @ ~self._tests(tests).T))
 
-    def capacity(self, tests: ArrayLike) -> Any:
+    def capacity(self, tests: ArrayLike) -> float | Floats:
         """Return P(T meets K) for each of the (m, n) test sets K, or for one of shape (n,)."""
         return self._probability(self._subsets @ self._tests(tests).T)
 
@@ -85,16 +85,18 @@ class FiniteRandomSet:
         """
         return core_determining_class(self._subsets[self._masses.any(axis=0)])
 
-    def violation(self, distribution: ArrayLike) -> Any:
+    def violation(self, distribution: ArrayLike) -> float | Floats:
         """Return the most by which P(T ⊂ K) exceeds the distribution's probability of a set K.
 
         `distribution` is (n,), or (G, n) for one at each parameter value. The answer is 0 for a
         selection, and otherwise the distance in total variation to the nearest selection.
         """
         shares, single = _distributions(distribution, self._subsets.shape[1], "distribution")
-        return unwrap(self._worst_sets(shares)[1], single and self._single)
+        return cast("float | Floats", unwrap(self._worst_sets(shares)[1], single and self._single))
 
-    def selects(self, distribution: ArrayLike, *, tolerance: float = ARTSTEIN_SLACK) -> Any:
+    def selects(
+        self, distribution: ArrayLike, *, tolerance: float = ARTSTEIN_SLACK
+    ) -> bool | Bools:
         """Tell whether some way of picking an outcome from T has this distribution.
 
         By Artstein's theorem it does exactly when there is no `violation`. A grid seldom meets an
@@ -135,7 +137,9 @@ class FiniteRandomSet:
         labels = ["{" + ", ".join(outcomes[row]) + "}" for row in sets]
         columns = {"containment": self.containment(sets), "capacity": self.capacity(sets)}
         values = {} if self._single else {"value": range(len(self._masses))}
-        return frame({name: each.ravel() for name, each in columns.items()}, **values, test=labels)
+        return frame(
+            {name: np.ravel(each) for name, each in columns.items()}, **values, test=labels
+        )
 
     def __repr__(self) -> str:
         count, n = self._subsets.shape
@@ -148,10 +152,11 @@ class FiniteRandomSet:
             raise ValueError(f"tests has shape {sets.shape}: expected ({n},) or (m, {n})")
         return sets
 
-    def _probability(self, happened: Bools) -> Any:
+    def _probability(self, happened: Bools) -> float | Floats:
         # The ratio makes a sure event exactly 1, however the probabilities round.
         chance = self._masses @ happened
-        return unwrap(chance / (chance + self._masses @ ~happened), self._single)
+        shares = chance / (chance + self._masses @ ~happened)
+        return cast("float | Floats", unwrap(shares, self._single))
 
     def _worst_sets(self, shares: Floats) -> tuple[Bools, Floats]:
         """Return the (G, n) sets whose share falls furthest below P(T ⊂ K), and by how much."""
