@@ -75,6 +75,7 @@ def main(*, only: str = "", quick: bool = False, markdown: bool = False) -> int:
     """
     for name in ("RANDSET_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[name] = "1"
+    os.environ["RANDSET_COMPILE"] = "always"
     jobs = list(discover(only))
     if not jobs:
         sys.exit(f"no job matches {only!r}")

@@ -1,6 +1,11 @@
+import os
+
 import platformdirs
 import pytest
 from hypothesis import settings
+
+# Most tests are small jobs, which would otherwise never reach the compiled kernels.
+os.environ.setdefault("RANDSET_COMPILE", "always")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

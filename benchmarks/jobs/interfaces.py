@@ -1,9 +1,5 @@
 """The same work through a `RandomSet` and the command line, and at ten times the size."""
 
-import os
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -26,7 +22,6 @@ def jobs() -> Iterator[Race | Limit]:
     for p in 2, 3, 6:
         yield _random_set(p)
     yield Limit("randset containment, a CSV of 1e5 sets, p = 3", _command, 5)
-    yield Limit("demo, first run", _first_demo, 60)
     yield Limit("time for 1e6 sets over 1e5: hull to integrals", partial(_growth, _time), 12, "×")
     yield Limit("memory for 1e6 sets over 1e5: the same", partial(_growth, peak_megabytes), 10, "×")
 
@@ -57,18 +52,6 @@ def _command(quick: bool) -> float:
         path = Path(folder, "sets.csv")
         rs.save(path, rs.hull(Clouds(3)(100 if quick else 100_000)))
         return command_seconds(["randset", "containment", str(path), "--box=-2:2,-2:2,-2:2"], quick)
-
-
-def _first_demo(quick: bool) -> float:
-    with TemporaryDirectory() as folder:
-        program, start = Path(sys.executable).with_name("curator"), time.perf_counter()
-        subprocess.run(
-            [program, "calibrate", "running-example", "--out", folder],
-            env=os.environ | ({} if quick else {"NUMBA_CACHE_DIR": folder}),
-            check=True,
-            capture_output=True,
-        )
-        return time.perf_counter() - start
 
 
 def _time(code: str) -> float:

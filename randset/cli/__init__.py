@@ -25,6 +25,11 @@ app.command(
     name="regress",
     help="Bound the regression coefficients of an outcome that is known only to an interval.",
 )
+app.command(
+    "randset.cli.compile:compile_ahead",
+    name="compile",
+    help="Compile the numerical code now, so that no later run waits for it.",
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

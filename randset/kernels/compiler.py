@@ -1,26 +1,15 @@
-"""How loops are compiled and cached.
-
-Numba's own cache misses edits to callees in other files, so each module's cache folder is keyed
-on its source and on that of everything it imports from its package.
-"""
+"""The decorators that make kernels, and the options that they are compiled with."""
 
 import functools
-import hashlib
-import logging
-import os
-import re
-import sys
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
-from numba.core import event
-from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import intrinsic, models, register_model
 
-from randset.kernels.cache import CheckedCache
+from randset.kernels.cache import attach_cache, source_of
+from randset.kernels.dispatch import compile_when_it_repays
+from randset.kernels.uncompiled.running import run_uncompiled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,17 +17,37 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls: without the GIL, and cached on disk."""
-    return _cached(function)
+    """Compile a function with Numba at its first call, to run without the GIL.
+
+    The code is cached on disk, and compiled again after an edit to the function's module or to
+    any that it imports from its own package with ``from package.module import name``.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> @rs.kernel
+    ... def square(x):
+    ...     return x * x
+    >>> square(3.0)
+    9.0
+    """
+    if numba.config.DISABLE_JIT:
+        return function
+    return cast(Function, attach_cache(numba.njit(**_OPTIONS)(function)))
 
 
 def loop(function: Function) -> Function:
-    """Like `kernel`, for code that never allocates and so can skip reference counting."""
-    return _cached(function, _nrt=False)
+    """A kernel that Python calls. It never allocates, and small jobs may run it uncompiled."""
+    if numba.config.DISABLE_JIT:
+        uncompiled = functools.wraps(function)(lambda *given: run_uncompiled(function, given))
+        vars(uncompiled)["py_func"] = function
+        return cast(Function, uncompiled)
+    dispatcher = attach_cache(numba.njit(_nrt=False, **_OPTIONS)(function))
+    return cast(Function, compile_when_it_repays(dispatcher))
 
 
 def step(function: Function) -> Function:
-    """Compile a part of a `loop`, which only compiled code calls."""
+    """A part of a `loop`, which only kernels call."""
     return _part(function)
 
 
@@ -52,7 +61,17 @@ def view(function: Function) -> Function:
     return _part(function, inline="always")
 
 
+def twinned(definition: Callable[..., Any], twin: Callable[..., Any]) -> Any:
+    """An intrinsic, and the Python function that gives the same bits in an uncompiled kernel."""
+    operation = intrinsic(definition)
+    operation.twin = twin
+    return operation
+
+
 def _part(function: Function, **options: Any) -> Function:
+    source_of(function.__module__)  # Its twin must not see later edits.
+    if numba.config.DISABLE_JIT:
+        return function
     dispatcher = numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS, **options)(function)
     # Numba would compile a copy for each integer constant and width that it is called with.
     template = dispatcher.get_call_template
@@ -64,60 +83,10 @@ class Fixed(numba.types.IntegerLiteral):  # type: ignore[misc]
     """A length that every part it is passed to should be compiled for."""
 
 
-numba.extending.register_model(Fixed)(numba.extending.models.IntegerModel)
+register_model(Fixed)(models.IntegerModel)
 
 
 def _plain(kind: Any) -> Any:
     if isinstance(kind, Fixed):
         return kind
     return numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind)
-
-
-def _cached(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(**_OPTIONS, **options)(function)
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("randset")
-    previous = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(Path(root, _fingerprint(function.__module__)))
-    with suppress(RuntimeError):  # Nowhere is writable: compile afresh in each process.
-        dispatcher._cache = CheckedCache(function)
-    numba.config.CACHE_DIR = previous
-    return cast(Function, dispatcher)
-
-
-@functools.cache
-def _fingerprint(module: str) -> str:
-    file = getattr(sys.modules.get(module), "__file__", None)
-    source = Path(file).read_bytes() if file else b""
-    digest = hashlib.sha256(source)
-    package = module.partition(".")[0].encode()
-    for imported in re.findall(rb"^from (%b\.[\w.]+) import" % package, source, re.MULTILINE):
-        digest.update(_fingerprint(imported.decode()).encode())
-    return digest.hexdigest()[:16]
-
-
-class _ExplainWait(event.Listener):  # type: ignore[misc]
-    """Says once why the first run is slow."""
-
-    explained = False
-
-    def on_start(self, started: Any) -> None:
-        module = started.data["dispatcher"].py_func.__module__ or ""
-        if not self.explained and module.partition(".")[0] in ("randset", "curator"):
-            self.explained = True
-            logging.getLogger("randset").warning(
-                "Compiling numerical code for this machine. Later runs will not wait for it."
-            )
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _ExplainWait())
-
-# A child that is forked while another thread compiles would wait for this lock for ever.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
-    )

@@ -1,12 +1,15 @@
-"""Small operations that Numba does not expose."""
+"""Small operations that Numba does not expose, each with its twin for uncompiled kernels."""
 
+import struct
 from typing import Any
 
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from randset.kernels.compiler import Fixed
+from randset.kernels.compiler import Fixed, twinned
+from randset.kernels.uncompiled.arrays import cut, flat_run
+from randset.kernels.uncompiled.fused import fma_double, fma_single
+from randset.kernels.uncompiled.scalars import Int32, Single, int64
 
 
 def _popcount(context: Any, word: Any) -> Any:
@@ -62,16 +65,46 @@ def _section(context: Any, array: Any, start: Any, count: Any) -> Any:
     return array(array, types.int64, types.int64), build
 
 
-section = intrinsic(_section)
+def _wrapped(context: Any, word: Any) -> Any:
+    return types.int64(types.int64), lambda _, __, ___, arguments: arguments[0]
+
+
+def _section_twin(array: Any, start: int, count: int) -> Any:
+    if type(array) is memoryview:
+        return flat_run(array, start, count)
+    return cut(array, slice(start, start + count))
+
+
+def _bits_twin(value: float) -> int:
+    if type(value) is Single:
+        return Int32(*struct.unpack("i", struct.pack("f", value)))
+    return int(*struct.unpack("q", struct.pack("d", value)))
+
+
+def _from_bits_twin(word: int) -> float:
+    if type(word) is Int32:
+        return Single(*struct.unpack("f", struct.pack("i", word)))
+    return float(*struct.unpack("d", struct.pack("q", word)))
+
+
+def _fma_twin(left: float, right: float, addend: float) -> Any:
+    if type(addend) is Single and type(left) is type(right) is Single:
+        return Single(fma_single(left, right, addend))
+    return fma_double(left, right, addend)
+
+
+section = twinned(_section, _section_twin)
 """``section(a, start, count)`` is ``a[start : start + count]``, for bounds known to be valid."""
-bits = intrinsic(_bits)
+bits = twinned(_bits, _bits_twin)
 """A float's bits, which order as the floats do unless those are negative."""
-from_bits = intrinsic(_from_bits)
-unsigned = intrinsic(_unsigned)
+from_bits = twinned(_from_bits, _from_bits_twin)
+unsigned = twinned(_unsigned, lambda index: index & 2**63 - 1)
 """An index known not to be negative, which spares the code Python's wrap-around."""
-select = intrinsic(_select)
+wrapped = twinned(_wrapped, int64)
+"""Marks a sum or product that may pass 64 bits, where Python's integers would not wrap around."""
+select = twinned(_select, lambda condition, chosen, otherwise: chosen if condition else otherwise)
 """``chosen if condition else otherwise``, with no branch to stop a loop from vectorising."""
-width = intrinsic(_width)
+width = twinned(_width, lambda axes, otherwise: len(axes) or otherwise)
 """``width(axes, otherwise)`` is the constant ``len(axes)``, unless that is 0."""
-popcount = intrinsic(_popcount)
-fma = intrinsic(_fma)
+popcount = twinned(_popcount, lambda word: (word % 2**64).bit_count())
+fma = twinned(_fma, _fma_twin)

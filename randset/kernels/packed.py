@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
+from randset.kernels.compiler import twinned
 from randset.kernels.simd import (
     INDEX,
     VectorType,
@@ -19,6 +19,7 @@ from randset.kernels.simd import (
     multiply_add,
     spread,
 )
+from randset.kernels.uncompiled.scalars import Int32, divide
 
 PACK = 16
 TAGS = 256  # `largest` keeps a place in the last bits of a number
@@ -32,14 +33,6 @@ def allocate_packs(count: int) -> Any:
     return spare[-spare.ctypes.data % (4 * PACK) // 4 :]
 
 
-def _times(context: Any, left: Any, right: Any) -> Any:
-    return elementwise(PACKED, ir.IRBuilder.fmul, left, right)
-
-
-def _over(context: Any, left: Any, right: Any) -> Any:
-    return elementwise(PACKED, ir.IRBuilder.fdiv, left, right)
-
-
 def _largest(context: Any, value: Any, first: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         places = builder.add(spread(builder, arguments[1], _WORDS), _WORDS(list(range(PACK))))
@@ -50,7 +43,14 @@ def _largest(context: Any, value: Any, first: Any) -> Any:
     return types.int32(PACKED, types.int32), build
 
 
-times_plus, times, over = multiply_add(PACKED), intrinsic(_times), intrinsic(_over)
+def _largest_twin(value: Any, first: int) -> int:
+    words = memoryview(value).cast("B").cast("i")
+    return Int32(max(word & -TAGS | place for place, word in enumerate(words, first)))
+
+
+times_plus = multiply_add(PACKED)
+times = elementwise(PACKED, ir.IRBuilder.fmul, lambda a, b: a * b)
+over = elementwise(PACKED, ir.IRBuilder.fdiv, divide)
 fetch, put = load_and_store(PACKED)
-largest = intrinsic(_largest)
+largest = twinned(_largest, _largest_twin)
 """The bits of the largest number, if that is positive, ending in its place counted from `first`."""

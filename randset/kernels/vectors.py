@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from randset.kernels.compiler import inlined, step
-from randset.kernels.intrinsics import bits, from_bits
+from randset.kernels.intrinsics import bits, from_bits, wrapped
 from randset.kernels.wide import like, muladd, narrow
 from randset.types import Axes, Floats, Ints
 
@@ -166,7 +166,7 @@ def mean(target: Floats, points: Floats, p: int) -> None:
 @inlined
 def scramble(index: int) -> int:
     """A random-looking 64-bit key (SplitMix64's finaliser). Keys add, to name sets of indices."""
-    key = (index + 1) * -0x61C8864680B583EB
-    key = (key ^ ((key >> 30) & 0x3FFFFFFFF)) * -0x40A7B892E31B1A47
-    key = (key ^ ((key >> 27) & 0x1FFFFFFFFF)) * -0x6B2FB644ECCEEE15
-    return key ^ ((key >> 31) & 0x1FFFFFFFF)
+    key = wrapped((index + 1) * -0x61C8864680B583EB)
+    key = wrapped((key ^ ((key >> 30) & 0x3FFFFFFFF)) * -0x40A7B892E31B1A47)
+    key = wrapped((key ^ ((key >> 27) & 0x1FFFFFFFFF)) * -0x6B2FB644ECCEEE15)
+    return int(key ^ ((key >> 31) & 0x1FFFFFFFF))

@@ -14,7 +14,6 @@ from numba import types
 from numba.core import cgutils
 from numba.core.typeconv import Conversion
 from numba.extending import (
-    intrinsic,
     lower_cast,
     make_attribute_wrapper,
     models,
@@ -22,8 +21,11 @@ from numba.extending import (
     register_model,
 )
 
-from randset.kernels.compiler import inlined
+from randset.kernels.compiler import inlined, twinned
 from randset.kernels.intrinsics import fma
+from randset.kernels.uncompiled.arrays import ITEM_TYPES
+from randset.kernels.uncompiled.fused import fma_double
+from randset.kernels.uncompiled.translation import twin
 
 _REALS = (types.Float, types.Integer)
 _INLINE = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
@@ -90,12 +92,30 @@ def _numbers(context: Any, array: Any) -> Any:
     return result(array), lambda _, __, ___, arguments: arguments[0]
 
 
-pair = intrinsic(_pair)
-widen = intrinsic(_widen)
-narrow = intrinsic(_narrow)
-like = intrinsic(_like)
+class Wide:
+    """The twin of a wide number. Its operators are the twins of the functions below."""
+
+    __slots__ = ("high", "low")
+
+    def __init__(self, high: float, low: float = 0.0) -> None:
+        self.high, self.low = high, low
+
+    def __complex__(self) -> complex:
+        return complex(self.high, self.low)
+
+
+def _widen_twin(value: Any) -> Wide:
+    return value if type(value) is Wide else Wide(float(value))
+
+
+ITEM_TYPES["D"] = lambda halves: Wide(halves.real, halves.imag)
+
+pair = twinned(_pair, Wide)
+widen = twinned(_widen, _widen_twin)
+narrow = twinned(_narrow, lambda value: value.high if type(value) is Wide else float(value))
+like = twinned(_like, lambda array, x: _widen_twin(x) if array.itemsize == 16 else float(x))
 """``like(array, value)`` is `value` in the precision of `array`."""
-numbers = intrinsic(_numbers)
+numbers = twinned(_numbers, lambda array: array)
 
 
 @inlined
@@ -145,19 +165,22 @@ def _root(value: Any) -> Any:
     return _normalised(root, narrow(value - widen(root) * root) / (2.0 * root))
 
 
-def _binary(implementation: Callable[[Any, Any], Any], *operators: Any) -> None:
+def _binary(implementation: Callable[[Any, Any], Any], name: str) -> None:
     def choose(left: Any, right: Any) -> Any:
         return implementation if WIDE in (left, right) else None
 
-    for each in operators:
-        overload(each, jit_options=_INLINE)(choose)
+    for each in name, f"i{name}":
+        overload(getattr(operator, each), jit_options=_INLINE)(choose)
+    setattr(Wide, f"__{name}__", lambda left, right: twin(implementation)(left, right))
+    setattr(Wide, f"__r{name}__", lambda right, left: twin(implementation)(left, right))
 
 
-def _unary(implementation: Callable[[Any], Any], function: Any) -> None:
+def _unary(implementation: Callable[[Any], Any], function: Any, method: str) -> None:
     def choose(value: Any) -> Any:
         return implementation if value == WIDE else None
 
     overload(function, jit_options=_INLINE)(choose)
+    setattr(Wide, method, lambda value: twin(implementation)(value))
 
 
 def muladd(left: Any, right: Any, addend: Any) -> Any:
@@ -173,10 +196,18 @@ def _choose_muladd(left: Any, right: Any, addend: Any) -> Any:
     return muladd if WIDE in (left, right, addend) else _fused
 
 
+def _muladd_twin(left: Any, right: Any, addend: Any) -> Any:
+    if type(left) is type(right) is type(addend) is float:
+        return fma_double(left, right, addend)
+    wide = Wide in (type(left), type(right), type(addend))
+    return left * right + addend if wide else fma.twin(left, right, addend)
+
+
 overload(muladd, jit_options=_INLINE)(_choose_muladd)
-_binary(_add, operator.add, operator.iadd)
-_binary(_subtract, operator.sub, operator.isub)
-_binary(_multiply, operator.mul, operator.imul)
-_binary(_divide, operator.truediv, operator.itruediv)
-_unary(_negate, operator.neg)
-_unary(_root, math.sqrt)
+vars(muladd)["twin"] = _muladd_twin
+_binary(_add, "add")
+_binary(_subtract, "sub")
+_binary(_multiply, "mul")
+_binary(_divide, "truediv")
+_unary(_negate, operator.neg, "__neg__")
+_unary(_root, math.sqrt, "sqrt")

@@ -32,23 +32,26 @@ def test_an_edit_to_a_callee_in_another_file_is_seen(tmp_path):
 
 
 def test_kernels_run_with_nowhere_to_write(tmp_path):
-    refuse = "import os\ndef refuse(*_, **__): raise PermissionError\nos.makedirs = refuse"
-    assert run(tmp_path, 3, refuse) == ["3", "0"]
-    assert not list(tmp_path.rglob("*.nbi"))
+    (tmp_path / "cache").write_text("a file, where the folder should be")
+    assert run(tmp_path, 3) == ["3", "0"]
+
+
+def test_a_cache_is_read_where_nothing_can_be_written(tmp_path):
+    refuse = "import os\ndef refuse(*_, **__): raise PermissionError\nos.mkdir = refuse"
+    assert [run(tmp_path, 3, prelude) for prelude in ("", refuse)] == [["3", "0"], ["3", "1"]]
 
 
 @pytest.mark.parametrize(
-    ("suffix", "damage"),
+    "damage",
     [
-        ("nbi", lambda content: b""),
-        ("nbi", lambda content: content[:-20]),
-        ("nbc", lambda content: content[: len(content) // 2]),
-        ("nbc", lambda content: content[:512] + bytes(512) + content[1024:]),
+        lambda content: b"",
+        lambda content: content[: len(content) // 2],
+        lambda content: content[:512] + bytes(512) + content[1024:],
     ],
 )
-def test_a_damaged_cache_is_rebuilt(tmp_path, suffix, damage):
+def test_a_damaged_cache_is_rebuilt(tmp_path, damage):
     run(tmp_path, 4)
-    for file in tmp_path.rglob(f"*.{suffix}"):
+    for file in tmp_path.rglob("*.compiled"):
         file.write_bytes(damage(file.read_bytes()))
     assert [run(tmp_path, 4) for _ in range(2)] == [["4", "0"], ["4", "1"]]
 

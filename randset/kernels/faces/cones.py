@@ -335,7 +335,7 @@ def triangulate_sets(
             counts[face] = max(total, 1.0)
             rescale(work.shares[record.first :], 1.0 / counts[face], record.links)
         if not len(out):
-            offsets[k] = counts[0]
+            offsets[k] = int(counts[0])
             continue
         for rank in range(int(counts[0])):
             _descend(work, (rank + 0.5) / counts[0])

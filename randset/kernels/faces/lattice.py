@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from randset.kernels.compiler import inlined, step, view
-from randset.kernels.intrinsics import section, unsigned
+from randset.kernels.intrinsics import section, unsigned, wrapped
 from randset.kernels.status import DONE, FULL, TOO_LARGE, UNCLEAR
 from randset.kernels.vectors import assign, scramble
 from randset.tolerances import MAX_BUILT_DIMENSION
@@ -140,7 +140,7 @@ def _key(lattice: Lattice, vertices: Any) -> int:
     key = 0
     for vertex in vertices:
         key += lattice.vertices[vertex].key
-    return key
+    return int(wrapped(key))
 
 
 @step
@@ -239,7 +239,7 @@ def _expand(lattice: Lattice, face: int, dim: int, n: int) -> int:
         if not _has_room(lattice, dim + 1, dim * (dim + 1)):
             return FULL
         for i in range(dim + 1):
-            _link(lattice, face, record.key - lattice.vertices[own[i]].key, own, i)
+            _link(lattice, face, wrapped(record.key - lattice.vertices[own[i]].key), own, i)
     else:
         if state.simplicial:
             state.simplicial, status = False, _list_facets_by_vertex(lattice, n)

@@ -2,7 +2,7 @@
 
 from randset.kernels.compiler import inlined, step
 from randset.kernels.hulls.workspace import REMOVED, Workspace, append, fresh_mark, items
-from randset.kernels.intrinsics import popcount, section, unsigned
+from randset.kernels.intrinsics import popcount, section, unsigned, wrapped
 from randset.kernels.status import DONE, FULL, UNCLEAR
 from randset.kernels.vectors import clear
 
@@ -29,7 +29,7 @@ def _link_simplices(work: Workspace, cone: int, d: int) -> int:
         for corner in base:
             total += work.points[corner].key
         for corner in base:
-            key = total - work.points[corner].key
+            key = wrapped(total - work.points[corner].key)
             slot = unsigned(key & (size - 1))
             while ridges[slot].uses and ridges[slot].key != key:
                 slot = unsigned((slot + 1) & (size - 1))

@@ -1,0 +1,146 @@
+"""When a kernel is compiled: once running it as Python would cost a fair share of compiling it.
+
+This is the ski-rental rule. It applies only to a call for which no code is loaded, so a warm call
+never comes here.
+"""
+
+import logging
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, partial
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from randset.kernels.cache import Signature
+from randset.kernels.uncompiled.running import leaves, run_uncompiled
+from randset.kernels.uncompiled.translation import parts
+
+Version = tuple[Any, Signature]
+"""A kernel, and the types of the arguments that it is compiled for."""
+
+# Compiling takes about this long to start, and then for each byte of a kernel's bytecode.
+_START_SECONDS, _BYTE_SECONDS = 0.2, 2.5e-4
+_FAIR_SHARE = 0.5
+_NOTING_SECONDS = 20.0  # for one call, while versions are noted
+_SLOWDOWN = 300.0  # of an uncompiled kernel
+_MOST_BYTES = 2**25  # of the arrays that an uncompiled call would copy
+
+# What the kernels of a module, or else of a package, are for.
+_SUBJECTS = {
+    "convex": "distances and nearest points",
+    "convex.ascent": "Chebyshev centres",
+    "convex.halfspaces": "intersections of halfspaces",
+    "convex.meeting": "capacity",
+    "convex.simplex": "capacity",
+    "convex.support": "support functions and containment",
+    "convex.touching": "tests of whether sets meet",
+    "faces": "volumes, moments and uniform samples",
+    "faces.radial": "integrals",
+    "forms": "questions about sets whose faces are not built",
+    "hulls": "convex hulls",
+    "hulls.clipping": "intersections of polygons",
+    "hulls.direct": "boxes, and copies of sets",
+    "hulls.polygons": "polygons",
+    "sums": "Minkowski sums",
+    "walks": "random walks",
+}
+
+_logger = logging.getLogger("randset")
+_noted: list[set[Version]] = []
+job_seconds = ContextVar("job_seconds", default=0.0)
+"""How long the job that a call is a chunk of would take compiled, if that is known."""
+
+
+def compile_seconds(dispatcher: Any) -> float:
+    """A rough guess at how long one version of a kernel takes to compile."""
+    size = sum(len(part.__code__.co_code) for part in parts(dispatcher.py_func))
+    return _START_SECONDS + _BYTE_SECONDS * size
+
+
+def compile_when_it_repays(dispatcher: Any) -> Any:
+    # Numba calls this when it has no code for the arguments, and then calls what it returns.
+    dispatcher._compile_for_args = lambda *_: partial(_call, dispatcher)
+    return dispatcher
+
+
+@contextmanager
+def noting_versions() -> Iterator[set[Version]]:
+    """Collect the versions that calls have no code for, and put off compiling them."""
+    _noted.append(set())
+    try:
+        yield _noted[-1]
+    finally:
+        _noted.pop()
+
+
+def _always_compiles() -> bool:
+    setting = os.environ.get("RANDSET_COMPILE", "").strip() or "auto"
+    if setting not in ("auto", "always"):
+        raise ValueError(f"RANDSET_COMPILE must be auto or always, not {setting!r}")
+    return setting == "always"
+
+
+def _call(dispatcher: Any, *arguments: Any) -> Any:
+    function, stored = dispatcher.py_func, dispatcher.cache
+    signature = tuple(map(dispatcher.typeof_pyval, arguments))
+    if not stored.read(signature):
+        allowed = _seconds_allowed(dispatcher, signature)
+        if _is_small(arguments, allowed):
+            start, spent = time.perf_counter(), allowed
+            try:
+                result = run_uncompiled(function, arguments, allowed)
+                spent = time.perf_counter() - start
+                return result
+            except Exception:  # Whatever stopped the twin, compiled code gives the answer.
+                _logger.debug("%s did not finish uncompiled", function.__name__, exc_info=True)
+            finally:
+                stored.add_seconds(signature, spent)
+        _explain(describe(dispatcher, signature))
+    return dispatcher.compile(signature)(*arguments)
+
+
+def _seconds_allowed(dispatcher: Any, signature: Signature) -> float:
+    if _noted:
+        _noted[-1].add((dispatcher, signature))
+        return _NOTING_SECONDS
+    spent: float = dispatcher.cache.seconds_uncompiled(signature)
+    return 0.0 if _always_compiles() else _FAIR_SHARE * compile_seconds(dispatcher) - spent
+
+
+def _is_small(arguments: tuple[Any, ...], allowed: float) -> bool:
+    bounds = (byte_bounds(each) for each in leaves(arguments) if isinstance(each, np.ndarray))
+    size = sum(high - low for low, high in bounds)
+    return _SLOWDOWN * job_seconds.get() < allowed and size <= _MOST_BYTES
+
+
+def _axes(kind: Any, name: str) -> Iterator[int]:
+    if name == "axes":
+        yield len(kind)
+    elif isinstance(kind, numba.types.BaseNamedTuple):
+        for field, member in zip(kind.fields, kind, strict=True):
+            yield from _axes(member, field)
+
+
+def describe(dispatcher: Any, signature: Signature) -> str:
+    """What one version of a kernel is for, such as "convex hulls in 3 dimensions"."""
+    function = dispatcher.py_func
+    module = function.__module__.removeprefix("randset.kernels.")
+    subject = _SUBJECTS.get(module) or _SUBJECTS.get(module.partition(".")[0], function.__name__)
+    if "complex128" in str(signature):
+        return f"{subject} in high precision"
+    named = zip(signature, function.__code__.co_varnames, strict=False)
+    p = next((p for kind, name in named for p in _axes(kind, name)), None)
+    if p is None:
+        return subject
+    return f"{subject} in {p or '5 or more'} dimension{'' if p == 1 else 's'}"
+
+
+@cache
+def _explain(subject: str) -> None:
+    _logger.warning("Compiling the code for %s. Later runs will not wait for it.", subject)
