@@ -15,7 +15,7 @@ from randset.files.formulas import unprotect
 from randset.files.headers import Request
 from randset.files.labels import MISSING
 from randset.files.layout import Layout, find_layout, uneven_row
-from randset.files.text import as_utf8, count_lines, holds
+from randset.files.text import as_utf8, blank_lines, count_lines, holds
 from randset.types import Bools, Ints
 
 _TEXT = pa.large_binary()  # Only the cells that are used have to be UTF-8.
@@ -60,14 +60,19 @@ def _read_rows(
     has_quotes = holds(layout.body, '"')
     table, skipped = _parse(layout, types, mark, has_quotes)
     first, count = layout.first_row, len(table) + len(skipped)
+    empty = np.zeros(count, dtype=bool)
     if has_quotes and count != count_lines(layout.body):
         layout.check_rows(strict=True)  # Arrow lets a stray quote swallow the rows after it.
-    empty = _blank(table)
-    if empty.any():  # A row is empty only if its unwanted cells are too, and NA is not empty.
-        every = dict.fromkeys(map(str, range(layout.width)), _TEXT)
-        empty[empty] = _blank(_parse(layout, every, mark, has_quotes)[0].filter(empty))
-    if skipped or empty.any():
-        return table.filter(~empty), np.delete(np.arange(first, first + count), skipped)[~empty]
+        if _blank(table).any():
+            every = dict.fromkeys(map(str, range(layout.width)), _TEXT)
+            parsed = np.delete(np.arange(count), skipped)
+            empty[parsed] = _blank(_parse(layout, every, mark, has_quotes)[0])
+    elif count and all(column.null_count or column.type == _TEXT for column in table.columns):
+        # A row is empty only if its unwanted cells are too, and NA is not empty.
+        empty[blank_lines(layout.body, layout.delimiter)] = True
+    empty[skipped] = True
+    if empty.any():
+        return table.filter(~np.delete(empty, skipped)), first + np.flatnonzero(~empty)
     return table, range(first, first + count)
 
 

@@ -3,6 +3,8 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from randset.files.text import holds
+
 # Leading apostrophes count, so that protecting a label can always be undone.
 _FORMULA = r"'*\s*[=+\-@]"
 _SIGNED_NUMBER = r"^[+-]\d+(\.\d+)?$"
@@ -16,6 +18,6 @@ def protect(labels: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def unprotect(labels: pa.ChunkedArray) -> pa.ChunkedArray:
     """Undo `protect`."""
-    if not pc.any(pc.starts_with(labels, "'")).as_py():
+    if not any(holds(chunk.buffers()[2], "'") for chunk in labels.chunks):
         return labels
     return pc.replace_substring_regex(labels, f"^'({_FORMULA})", r"\1")

@@ -23,6 +23,7 @@ ValueLabels = dict[float | str, str]
 Level = str | float | bool
 OTHER_VALUE, MISSING_CELL = -1, -2
 
+_EXACT_DIGITS = 15
 _INVISIBLE = dict.fromkeys(map(ord, "\0\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}"))
 _NUMBER = re.compile(NUMBER)
 _WHOLE = re.compile(r"([+-]?[0-9]{1,100})(\.0*)?")
@@ -122,8 +123,10 @@ def match(texts: pa.Array, levels: Sequence[Level], labels: ValueLabels, mark: s
     return found
 
 
-def match_doubles(values: Floats, levels: Sequence[Level], labels: ValueLabels, mark: str) -> Ints:
-    """`match` for a column of doubles, of which too many may differ to spell each."""
+def match_numbers(
+    values: Floats | Ints, levels: Sequence[Level], labels: ValueLabels, mark: str
+) -> Ints:
+    """`match` for numbers that a double holds, of which too many may differ to spell each."""
     indices = _level_keys(levels, labels, mark)
     codes = [key for key in indices if not isinstance(key, str) and float(key) == key]
     places = pc.index_in(values + 0.0, pa.array([code + 0.0 for code in codes], pa.float64()))
@@ -139,19 +142,40 @@ class MissingCodes:
         self._keys = {key for code in spelled for key in _level_keys([code], labels, mark)}
         self._mark = mark
         self.numbers = _values(self._keys, mark)
+        self.unpadded = [key for key in self._keys if not isinstance(key, str)]
 
     def among(self, texts: pa.Array) -> Bools:
         return match(texts, list(self._keys), {}, self._mark) >= 0
 
 
-def identify(texts: pa.Array, mark: str) -> Ints:
-    """A number for each text, shared by those that spell one id, and -1 for a missing one."""
+def plain_numbers(cells: pa.Array | pa.ChunkedArray) -> Ints:
+    """The number in each cell of integers or text that is just a few digits, and otherwise -1."""
+    if pa.types.is_integer(cells.type):
+        cells = cells.cast(pa.int64(), safe=False)
+        plain = pc.and_(pc.greater_equal(cells, 0), pc.less(cells, 10**_EXACT_DIGITS))
+    else:
+        lengths = pc.binary_length(cells)
+        plain = pc.and_(pc.ascii_is_decimal(cells), pc.less_equal(lengths, _EXACT_DIGITS))
+        plain = pc.and_not(plain, pc.and_(pc.starts_with(cells, "0"), pc.greater(lengths, 1)))
+    if pc.all(plain, skip_nulls=False).as_py():
+        return np.require(cells.cast(pa.int64()), requirements="W")
+    numbers = np.full(len(cells), -1, np.int64)
+    numbers[np.asarray(plain.fill_null(False))] = cells.filter(plain).cast(pa.int64())
+    return numbers
+
+
+def identify(texts: pa.Array, mark: str, taken: int) -> Ints:
+    """A number for each text, shared by those that spell one id, and -1 for a missing one.
+
+    One that spells a plain number gets that number. The others get numbers above `taken`.
+    """
     # There may be millions, so only those with more than letters and digits get a closer look.
     keys = pc.ascii_lower(texts)
     keys = _amend(keys, pc.invert(pc.ascii_is_alnum(keys)), lambda rest: _fold_ids(rest, mark))
-    numbers = np.arange(len(keys)) if keys.equals(texts) else keys.dictionary_encode().indices
-    missing = pc.is_in(keys, pa.array(MISSING, keys.type))
-    return np.where(missing, -1, np.asarray(numbers, dtype=np.int64))
+    numbers = plain_numbers(keys)
+    others = np.asarray(keys.dictionary_encode().indices, dtype=np.int64)
+    numbers = np.where(numbers < 0, 1 + numbers.max(initial=taken) + others, numbers)
+    return np.where(pc.is_in(keys, pa.array(MISSING, keys.type)), -1, numbers)
 
 
 def _fold_ids(ids: pa.Array, mark: str) -> pa.Array:

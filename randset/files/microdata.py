@@ -4,16 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from randset.files.cells import Cells
 from randset.files.columns import TableSource, naming, read_cells
 from randset.files.headers import Request, named
-from randset.files.labels import Level, MissingCodes, identify, match, match_doubles
+from randset.files.label_columns import LabelColumn
+from randset.files.labels import Level, MissingCodes
 from randset.types import Floats, Ints
-
-_EXACT_DIGITS = 15
 
 
 class Microdata:
@@ -34,15 +31,8 @@ class Microdata:
 
     def __init__(self, cells: Cells, numbers: Sequence[str], labels: Sequence[str]) -> None:
         self.numbers: dict[str, Floats] = cells.numbers(numbers, either_mark=False)
-        # Hashing millions of ids as text would take longer than reading them.
-        cells = replace(
-            cells, columns=cells.columns | {k: _counted(cells.columns[k]) for k in labels}
-        )
-        doubles = [name for name in labels if cells.columns[name].type == pa.float64()]
-        self._labels = {name: cells.distinct(name) for name in labels if name not in doubles}
-        self._labels |= cells.numbers(doubles, either_mark=False)
+        self._labels = {name: LabelColumn.of(cells, name) for name in labels}
         self._value_labels, self._missing = cells.value_labels, cells.missing
-        self._mark = cells.mark
         self._length = len(cells.rows)
 
     def __len__(self) -> int:
@@ -64,14 +54,10 @@ class Microdata:
         ValueError
             If two levels would match the same cells.
         """
-        column, labels = self._column(name), self._value_labels.get(name, {})
         try:
-            if isinstance(column, np.ndarray):
-                return match_doubles(column, levels, labels, self._mark)
-            found = match(column.dictionary, levels, labels, self._mark)
+            return self._column(name).match(levels, self._value_labels.get(name, {}))
         except ValueError as error:
             raise ValueError(f"column {name!r}: {error}") from None
-        return found[np.asarray(column.indices, dtype=np.intp)]
 
     def identities(self, name: str) -> Ints:
         """An integer for each row, equal where the ids are equal, and -1 for a missing cell.
@@ -79,15 +65,7 @@ class Microdata:
         Letter case, stray spaces and Unicode form do not matter, and 7.0 is 7. But 007 is not 7,
         and a long id keeps all its digits.
         """
-        column = self._column(name)
-        if isinstance(column, np.ndarray):
-            if column.min(initial=0) >= 0 and column.max(initial=0) < 4 * len(column):
-                serial = column.astype(np.int64)
-                if np.array_equal(serial, column):
-                    return serial
-            ids = pa.array(column + 0.0, from_pandas=True).dictionary_encode()  # -0.0 + 0.0 is 0.0
-            return np.array(ids.indices.fill_null(-1), dtype=np.int64)
-        return identify(column.dictionary, self._mark)[np.asarray(column.indices, dtype=np.intp)]
+        return self._column(name).identities()
 
     def value_labels(self, name: str) -> dict[float, str]:
         """Each numeric code's label, from the file's metadata, without codes declared missing."""
@@ -99,20 +77,10 @@ class Microdata:
             code: labels[code] for code in labels if not (isinstance(code, str) or code in gaps)
         }
 
-    def _column(self, name: str) -> pa.DictionaryArray | Floats:
+    def _column(self, name: str) -> LabelColumn:
         if name not in self._labels:
             raise KeyError(f"column {name!r} was not read as labels")
         return self._labels[name]
-
-
-def _counted(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Text that is all plain whole numbers, as doubles, which read the same. Else the column."""
-    if column.type not in (pa.string(), pa.large_string()):
-        return column
-    lengths = pc.binary_length(column)
-    plain = pc.and_(pc.ascii_is_decimal(column), pc.less_equal(lengths, _EXACT_DIGITS))
-    plain = pc.and_not(plain, pc.and_(pc.starts_with(column, "0"), pc.greater(lengths, 1)))
-    return column.cast(pa.int64()).cast(pa.float64()) if pc.all(plain).as_py() else column
 
 
 def read_microdata(

@@ -10,8 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from randset.files.containers import read_all
+from randset.types import Bools, Ints
 
-_SCAN_BYTES = 1 << 18  # small enough to stay in the processor's cache
+_SCAN_BYTES = 1 << 17  # small enough to stay in the processor's cache
+_LF, _CR = b"\n\r"
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32-le",  # before UTF-16's mark, with which it starts
@@ -59,19 +61,45 @@ def keep_returns_in_cells(text: pa.Buffer, delimiter: str, width: int) -> pa.Buf
 
 
 def holds(text: pa.Buffer, character: str) -> bool:
-    return any(np.any(block == ord(character)) for block in _blocks(text))
+    return any((block == ord(character)).any() for _, block in _blocks(text))
 
 
 def count_lines(text: pa.Buffer) -> int:
     """Lines end in LF, CR or both, and the last may have no ending."""
-    count = 1
-    for block in _blocks(text):
-        feeds = block == ord("\n")
-        count += int(np.count_nonzero(feeds[:-1] | ((block[:-1] == ord("\r")) & ~feeds[1:])))
-    return count
+    return 1 + sum(int(np.count_nonzero(_line_ends(block))) for _, block in _blocks(text, 1))
 
 
-def _blocks(text: pa.Buffer) -> Iterator[NDArray[np.uint8]]:
-    """Pieces of the text, each ending with the first byte of the next."""
+def blank_lines(text: pa.Buffer, delimiter: str) -> Ints:
+    """The indices of the lines whose cells hold nothing but spaces, quoted or not."""
+    spaces = "[" + " \t\f".replace(delimiter, "") + "]*+"
+    cell = rf'(?:"[ \t\f]*+")?{spaces}'
+    line = re.compile(rf"{cell}(?:{re.escape(delimiter)}{cell})*+(?![^\r\n])".encode())
+    view, lines = memoryview(text), 1
+    found = [np.flatnonzero([bool(line.match(view))])]
+    for start, block in _blocks(text, 2):
+        if len(block) < _SCAN_BYTES + 2:
+            block = np.append(block, np.uint8(_LF))
+        # Few lines get past a look at their first two bytes.
+        ends, is_short = _line_ends(block[:-1]), block[1:-1] <= _CR
+        is_void = (block <= ord(" ")) | (block == ord(delimiter)) | (block == ord('"'))
+        doubtful = ends & is_void[1:-1] & (is_void[2:] | is_short)
+        if doubtful.any():
+            firsts = 1 + np.flatnonzero(doubtful)
+            blank = np.isin(block[firsts], (_LF, _CR))
+            blank[~blank] = [bool(line.match(view, at)) for at in (start + firsts[~blank]).tolist()]
+            found.append(lines + np.flatnonzero(doubtful[ends])[blank])
+        lines += int(np.count_nonzero(ends))
+    return np.concatenate(found)
+
+
+def _line_ends(block: NDArray[np.uint8]) -> Bools:
+    """Whether a line ends with each byte but the last."""
+    feeds, returns = block == _LF, block[:-1] == _CR
+    return np.asarray(feeds[:-1] | (returns & ~feeds[1:]) if returns.any() else feeds[:-1])
+
+
+def _blocks(text: pa.Buffer, overlap: int = 0) -> Iterator[tuple[int, NDArray[np.uint8]]]:
+    """Pieces of the text with their positions, each ending with the first bytes of the next."""
     codes = np.frombuffer(text, np.uint8)
-    return (codes[at : at + _SCAN_BYTES + 1] for at in range(0, len(codes), _SCAN_BYTES))
+    starts = range(0, len(codes), _SCAN_BYTES)
+    return ((at, codes[at : at + _SCAN_BYTES + overlap]) for at in starts)

@@ -194,3 +194,39 @@ def test_doubles_match_as_their_text_does(levels):
     )
     assert_array_equal(doubles.match("a", levels), texts.match("a", levels))
     assert_array_equal(doubles.identities("a"), [0, 0, 1, 2, 3, 4, 5, -1, -1])
+
+
+def test_ids_that_differ_only_in_stray_spaces_are_one():
+    assert len(set(labelled(["a1", "a1 ", " a1"]).identities("a"))) == 1
+
+
+@pytest.mark.parametrize("gap", [1, 10**9])
+@pytest.mark.parametrize("kind", ["csv", "text", "integers", "doubles"])
+def test_cells_are_read_the_same_among_many_serial_numbers(tmp_path, kind, gap):
+    odd = {
+        "integers": [7, 0, -7, None, 99, BIG, BIG + 1, 8, 7],
+        "doubles": [7.0, 0.0, -0.0, np.nan, 99, 8, 7, *[-1, 0.5, np.inf] * (gap > 1)],
+    }.get(kind, ["7", " 7", "7.0", "007", "７", "0", "NA", "", "99", "099", "8", "x", "X ", "-7"])
+    levels = [7, "007", "na", 0, -7, 99, BIG]
+
+    def read(cells):
+        source = {"a": pa.array(cells)}
+        if kind == "csv":
+            source = tmp_path / "t.csv"
+            source.write_text("a,b\n" + "".join(f"{cell},1\n" for cell in cells), encoding="utf-8")
+        table = rs.read_microdata(source, labels=["a"], missing={"a": [99, "08"]})
+        return table.match("a", levels), table.identities("a")
+
+    serial = [type(odd[0])(100 + gap * k) for k in range(5000)]
+    (found, ids), (among, all_ids) = read(odd), read(serial + odd)
+    assert_array_equal(among, np.r_[[-1] * 5000, found])
+    assert_array_equal(all_ids[5000:, None] == all_ids[5000:], ids[:, None] == ids)
+    assert_array_equal(all_ids[5000:] == -1, ids == -1)
+    assert len(set(all_ids)) == 5000 + len(set(ids))
+    assert all_ids.max() < 2 * len(all_ids)
+
+
+def test_a_cell_that_is_not_utf8_is_refused_among_serial_numbers(tmp_path):
+    (tmp_path / "t.csv").write_bytes(b"a\n" + b"".join(b"%d\n" % k for k in range(5000)) + b"\xe9")
+    with pytest.raises(ValueError, match="not UTF-8"):
+        rs.read_microdata(tmp_path / "t.csv", labels=["a"])

@@ -83,3 +83,19 @@ def test_a_number_is_read_the_same_whether_or_not_another_row_is_plain(tmp_path,
     results = {cell: first(cell, "1") for cell in cells}
     assert results == {cell: first(cell, "TRUE") for cell in cells}
     assert len(set(results.values())) > 10
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_only_rows_with_no_cell_filled_are_left_out(tmp_path, monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(25):
+        monkeypatch.setattr("randset.files.text._SCAN_BYTES", int(rng.choice([1, 2, 7, 1000])))
+        gap, ending = ",;\t"[rng.integers(3)], ["\n", "\r\n", "\r"][rng.integers(3)]
+        notes = ["", "", " ", '""', '" "', "NA", '"a"', '""""', *['"\n"'] * (rng.random() < 0.2)]
+        rows = [[rng.choice(notes), rng.choice(["", "", "NA", "1"])] for _ in range(12)]
+        rows = [["a", "2"], *(row * (rng.random() < 0.8) for row in rows)]
+        text = ending.join(gap.join(row) for row in [["note", "x"], *rows])
+        (tmp_path / "t.csv").write_text(text + ending * rng.integers(2), newline="")
+        filled = [row for row in rows if "".join(row).strip('" \n') or '""""' in row]
+        expected = [float(x) if x.isdigit() else np.nan for _, x in filled]
+        assert_array_equal(rs.read_microdata(tmp_path / "t.csv", ["x"]).numbers["x"], expected)
