@@ -19,6 +19,7 @@ from curator.privacy.ladders import (
 )
 from curator.privacy.means import MeanStatistic
 from curator.privacy.statistics import Statistic, SumNoise
+from curator.privacy.strata import Strata
 from curator.privacy.sums import Table, Terms
 from randset.types import Bools, Floats
 
@@ -81,12 +82,13 @@ class ClippingLadder(Statistic):
         self._newest = np.diff(self._within, axis=0, prepend=False)
         self._next = widened(self._within) & ~self._within
         self._soon = widened(self._next, NEARBY) & ~self._within
+        self._strata, self._widths = Strata(self.knots[1:-1]), np.diff(self.knots)
         super().__init__(HAT_EXTREMES, size=2 * len(self.knots) - 1)
 
     def terms(self, rows: Table) -> Terms:
         values = rows[self.name]
-        stratum = np.searchsorted(self.knots[1:-1], values)
-        position = (values - self.knots[stratum]) / np.diff(self.knots)[stratum]
+        stratum = self._strata.of(values)
+        position = (values - self.knots.take(stratum)) / self._widths.take(stratum)
         return Terms(hat_terms(position), 2 * stratum)
 
     def evidence(self, sums: Floats, noise: SumNoise) -> Evidence:

@@ -20,6 +20,7 @@ from curator.privacy.ladders import (
 )
 from curator.privacy.means import MeanStatistic
 from curator.privacy.statistics import Statistic, SumNoise
+from curator.privacy.strata import Strata
 from curator.privacy.sums import Table, Terms
 from randset.types import Bools, Floats
 
@@ -83,11 +84,13 @@ class TrimmingLadder(Statistic):
         self.ends = np.array([*map(value.bounds, levels), value.bounds(levels[-1])])
         self.unit = float(np.ptp(self.ends[0]))
         self._kept = np.tri(len(levels), len(self.ends), dtype=bool)
+        self._strata, self._widths = Strata(-levels), np.ptp(self.ends, axis=1)
         super().__init__(HAT_EXTREMES, size=3 * len(self.ends))
 
     def terms(self, rows: Table) -> Terms:
-        stratum = np.searchsorted(-self.levels, -self.value.scores(rows))
-        position = (self.value.values(rows) - self.ends[stratum, 0]) / np.ptp(self.ends, 1)[stratum]
+        stratum = self._strata.of(-self.value.scores(rows))
+        position = self.value.values(rows) - self.ends[:, 0].take(stratum)
+        position /= self._widths.take(stratum)
         position[stratum == len(self.levels)] = 0
         return Terms(hat_terms(position), 3 * stratum)
 

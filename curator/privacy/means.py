@@ -74,13 +74,14 @@ class MeanStatistic(Statistic):
         values, beyond = self.values(rows)
         x = values - self.low
         x *= 1 / self.width
-        return Terms(self._terms(x.clip(0, 1, out=x), beyond))
+        return Terms(self._terms(x.clip(0.0, 1.0, out=x), beyond))
 
     def _terms(self, x: Floats, beyond: Bools | None) -> Floats:
         terms = np.empty((3 + self.counts_beyond, len(x)))
         np.subtract(x, self.center, out=terms[0])
         terms[1] = self.count_weight
-        np.multiply(self.variance_weight * x, 1 - x, out=terms[2])
+        np.subtract(1, x, out=terms[2])
+        terms[2] *= x if self.variance_weight == 1 else self.variance_weight * x
         if self.counts_beyond and beyond is not None:
             terms[3] = 0
             where = np.flatnonzero(beyond)

@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,7 +24,8 @@ For `adaptive` terms, the tallies that the sums will be taken from."""
 UNBOUNDED = (-math.inf, math.inf)
 STEP = 2.0**-32
 """Terms are rounded to multiples of this, so that their sums are exact."""
-CHUNK_ROWS = 1 << 14  # fits the cache, and a chunk's steps add up exactly in a double
+CHUNK_ROWS = 1 << 15  # fits the cache, and a chunk's steps add up exactly in a double
+_CHUNKS_IN_64_BITS = 1 << 9  # so each adds 2⁵³ at most
 
 
 @dataclass(frozen=True)
@@ -103,11 +105,12 @@ class RowTerms(ABC):
             steps, starts, chosen = self.terms(rows)
             steps *= 1 / STEP
         np.rint(steps, out=steps)
-        for term, lowest, highest in zip(steps, self.lowest, self.highest, strict=True):
-            if not lowest <= term.min(initial=0) <= term.max(initial=0) <= highest:
-                np.clip(np.nan_to_num(term), lowest, highest, out=term)
+        least, most = steps.min(axis=1, initial=0), steps.max(axis=1, initial=0)
+        for at in np.flatnonzero(~((self.lowest <= least) & (most <= self.highest))):
+            np.clip(np.nan_to_num(steps[at]), self.lowest[at], self.highest[at], out=steps[at])
         if self.stratified:
-            within = np.abs(steps).sum(axis=0) <= self._radius[1]
+            sizes = np.abs(steps) if self.lowest.any() else steps
+            within = sizes.sum(axis=0) <= self._radius[1]
             within &= np.einsum("en,en->n", steps, steps) <= self._radius[2] ** 2
             if not within.all():
                 steps *= within
@@ -118,12 +121,13 @@ class RowTerms(ABC):
         steps, starts, chosen = self.steps(rows)
         if block is not None and chosen is not None:
             block = block[chosen]
-        if starts is None and block is None:
+        if block is not None:
+            starts = block * self.size + (0 if starts is None else starts)
+        if starts is None:
             return np.asarray(steps.sum(axis=1), np.int64)[None]
-        first = (0 if starts is None else starts) + (0 if block is None else block * self.size)
         sums = np.zeros(blocks * self.size)
         for offset, term in enumerate(steps):
-            sums[offset:] += np.bincount(first, term, len(sums) - offset)
+            sums[offset:] += np.bincount(starts, term, len(sums) - offset)
         return sums.astype(np.int64).reshape(blocks, self.size)
 
 
@@ -151,20 +155,22 @@ def block_sums(
         np.zeros((blocks, sum(each.size for each in parts)), object if blocks == 1 else np.int64)
         for parts, blocks in requests
     ]
+    recent: list[Any] = [0] * len(sums)
     if any(each.whole_table for parts, _ in requests for each in parts):
         pieces = list(chunks)
         chunks = [
             {name: np.concatenate([c[name] for c in pieces]) for name in one} for one in pieces[:1]
         ]
-    for rows in chunks:
-        for total, (parts, blocks) in zip(sums, requests, strict=True):
+    for count, rows in enumerate(chunks, 1):
+        for at, (parts, blocks) in enumerate(requests):
             block = None
             if blocks > 1:
                 draws = np.frombuffer(random_bytes(4 * row_count(rows)), np.uint32)
                 block = draws.astype(np.int64) * blocks >> 32
-            added = np.hstack([each.add_up(rows, block, blocks) for each in parts])
-            total += added.astype(total.dtype)
-    return sums
+            recent[at] += np.hstack([each.add_up(rows, block, blocks) for each in parts])
+            if count % _CHUNKS_IN_64_BITS == 0:
+                sums[at], recent[at] = sums[at] + recent[at], 0
+    return [total + rest for total, rest in zip(sums, recent, strict=True)]
 
 
 def row_count(table: Table) -> int:
@@ -182,19 +188,32 @@ def split_rows(table: Table, places: NDArray[Any], count: int) -> list[Table]:
 
 def complete_rows(table: Table) -> Bools:
     """The rows with a finite number in every column."""
-    return np.asarray(np.logical_and.reduce([np.isfinite(values) for values in table.values()]))
+    return np.asarray(reduce(np.logical_and, map(np.isfinite, table.values())))
 
 
 def clipped(table: Table, columns: Columns) -> dict[str, Floats]:
-    return {
-        name: values if columns[name] == UNBOUNDED else values.clip(*columns[name])
-        for name, values in table.items()
-    }
+    """A column that is within its bounds is not copied."""
+    return {name: _clipped(values, *columns[name]) for name, values in table.items()}
+
+
+def _clipped(values: Floats, low: float, high: float) -> Floats:
+    if (low, high) == UNBOUNDED or not values.size or low <= values.min() <= values.max() <= high:
+        return values
+    return values.clip(low, high)
+
+
+def rows_where(table: Table, chosen: Bools) -> Table:
+    if chosen.all():
+        return table
+    places = np.flatnonzero(chosen)  # a mask would be searched again for each column
+    return {name: values.take(places) for name, values in table.items()}
+
+
+def chunk_slices(rows: int) -> Iterator[slice]:
+    return (slice(start, start + CHUNK_ROWS) for start in range(0, rows, CHUNK_ROWS))
 
 
 def chunks_of(table: Table, kept: Bools) -> Iterator[Table]:
     """The `kept` rows, a few thousand at a time."""
-    for start in range(0, len(kept), CHUNK_ROWS):
-        chunk = slice(start, start + CHUNK_ROWS)
-        chosen = slice(None) if kept[chunk].all() else kept[chunk]
-        yield {name: values[chunk][chosen] for name, values in table.items()}
+    for chunk in chunk_slices(len(kept)):
+        yield rows_where({name: values[chunk] for name, values in table.items()}, kept[chunk])

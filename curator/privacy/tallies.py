@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 
-from curator.privacy.sums import CHUNK_ROWS
 from randset.types import Bools, Floats, Ints
 
 GRAINS = np.array([1000, 100, 10, 5, 1, 0.5, 0.1, 0.01, 0])
 """The units that a column may be rounded to. Each is a multiple of the next, and 0 is none."""
+_SINGLE_PRECISION = 1.5e-7
+_RUN = 1 << 16  # values that are sorted within the cache
 
 
 class Tally(ABC):
@@ -42,12 +44,15 @@ class ExactTally(Tally):
     __radd__ = __add__
 
     @cached_property
-    def _values(self) -> Floats:
+    def _runs(self) -> list[Floats]:
+        """The values in sorted runs. Counts add up over them, so they need not be merged."""
         if self._counts is not None:
-            return self._pieces[0]
+            return self._pieces
         values = np.concatenate([np.empty(0), *self._pieces])
-        values.sort()
-        return values
+        runs = np.split(values, range(_RUN, len(values), _RUN))
+        for run in runs:
+            run.sort()
+        return runs
 
     @cached_property
     def _cumulative(self) -> Ints:
@@ -57,38 +62,55 @@ class ExactTally(Tally):
         return places if self._counts is None else self._cumulative[places]
 
     def at_most(self, cuts: Floats) -> Ints:
-        return self._rows_before(self._values.searchsorted(cuts, "right"))
+        return self._rows_before(
+            reduce(add, (run.searchsorted(cuts, "right") for run in self._runs))
+        )
 
     def by_grain(self, ignored: Floats) -> Ints:
-        totals = np.zeros(len(GRAINS), np.int64)
-        for start in range(0, len(self._values), CHUNK_ROWS):  # so as to stay in the cache
-            values = self._values[start : start + CHUNK_ROWS]
-            places = np.flatnonzero(np.r_[True, values[1:] != values[:-1], True])
-            values, counts = values[places[:-1]], np.diff(self._rows_before(start + places))
-            counts[(values == ignored[:, None]).any(axis=0)] = 0
-            for turn, grain in reversed(list(enumerate(GRAINS))):  # the finest leaves few values
-                if grain:
-                    kept = _are_multiples(values, grain)
-                    values, counts = values[kept], counts[kept]
-                totals[turn] += counts.sum()
-        return np.diff(totals, prepend=0)
+        ignored = np.unique(ignored)
+        rows = self.at_most(ignored) - self.at_most(np.nextafter(ignored, -np.inf))
+        totals = sum(_multiples(run, self._counts) for run in self._runs)
+        return np.diff(totals - _multiples(ignored, rows), prepend=0)
 
     def quantiles(self, shares: Floats) -> Floats:
-        ranks = self._rows_before(np.arange(1, len(self._values) + 1))
+        values = self._runs[0] if len(self._runs) == 1 else np.sort(np.concatenate(self._runs))
+        ranks = self._rows_before(np.arange(1, len(values) + 1))
         if not len(ranks) or not ranks[-1]:
             return np.full(len(shares), np.nan)
-        return np.asarray(self._values[ranks.searchsorted(shares * ranks[-1] * (1 - 1e-15))])
+        return np.asarray(values[ranks.searchsorted(shares * ranks[-1] * (1 - 1e-15))])
 
 
 def rounding_error(values: Floats, grain: Floats | float) -> Floats:
     """How far single precision may have moved decimal fractions, such as 36.6, off their grain."""
-    return np.asarray(np.minimum(1.5e-7 * abs(values), grain / 100 * (grain < 1)))
+    return np.asarray(np.minimum(_SINGLE_PRECISION * abs(values), grain / 100 * (grain < 1)))
+
+
+def _multiples(values: Floats, counts: Floats | Ints | None) -> Ints:
+    """How many rows have a multiple of each of `GRAINS`, from sorted values and their counts."""
+    totals = np.zeros(len(GRAINS), np.int64)
+    surely = 1 if all((each == np.rint(each)).all() for each in (values[-8:], values)) else 0
+    for turn, grain in reversed(list(enumerate(GRAINS))):  # the finest leaves few values
+        if not len(values):
+            break
+        if grain > surely and not (kept := _are_multiples(values, grain)).all():
+            places = np.flatnonzero(kept)
+            values, counts = values.take(places), None if counts is None else counts.take(places)
+        totals[turn] = len(values) if counts is None else counts.sum()
+    return totals
 
 
 def _are_multiples(values: Floats, grain: float) -> Bools:
-    return np.asarray(
-        abs(np.rint(values / grain) * grain - values) <= rounding_error(values, grain)
-    )
+    """To within `rounding_error`, which differs only among the sorted values near 0."""
+    if grain >= 1:
+        multiples = values / grain
+        return np.asarray(multiples == np.rint(multiples))
+    times, far = round(1 / grain), grain / _SINGLE_PRECISION / 99
+    misses = values * times
+    misses -= np.rint(misses)
+    kept = np.abs(misses, out=misses) <= 1 / 100
+    near = slice(*values.searchsorted([-far, far]))
+    kept[near] &= misses[near] <= _SINGLE_PRECISION * times * abs(values[near])
+    return np.asarray(kept)
 
 
 class SketchedTally(Tally):

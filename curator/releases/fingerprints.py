@@ -6,6 +6,8 @@ confidential, and is kept in a folder beside the ledger, which itself may be pub
 
 import hashlib
 import json
+from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -13,25 +15,41 @@ from numpy.typing import NDArray
 
 import randset as rs
 from curator.privacy.ledger import Ledger, Query
-from curator.privacy.sums import Table, chunks_of
-from curator.studies.rows import Rows
+from curator.privacy.sums import Table
+from curator.studies.rows import Chunk, Rows
 
 _FORMAT = "curator-fingerprint 1"
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # odd, and 2⁶⁴ over the golden ratio
 
 
-def fingerprint(rows: Rows) -> str:
+class Fingerprint:
     """A hash of the rows that could count, whatever their order, format and other columns.
 
     It tells mistakes apart. No guarantee rests on it, since a stored answer is always safe to give.
     """
-    hashes = (_row_hashes(chunk) for chunk in chunks_of(rows.numbers, rows.eligible))
-    if rows.units is not None:
-        units = rows.units[rows.eligible]
-        totals = np.zeros(units.max(initial=0) + 1, np.uint64)
-        np.add.at(totals, units, np.concatenate([totals[:0], *hashes]))
-        hashes = (_mixed(each) for each in [totals])
-    return f"{_FORMAT} {sum(int(each.sum()) for each in hashes) % 2**64:016x}"
+
+    def __init__(self, rows: Rows) -> None:
+        self._units, self._unread = rows.units, rows.as_read()
+        size = 1 if rows.units is None else rows.units.max(initial=0) + 1
+        self._totals = np.zeros(size, np.uint64)
+
+    def reading(self) -> Iterator[Chunk]:
+        """Hash the table's chunks and pass them on, so that one pass serves the sums too."""
+        for chunk in self._unread:
+            hashes = _row_hashes(chunk.numbers)
+            if not chunk.eligible.all():
+                hashes *= chunk.eligible
+            if self._units is None:
+                self._totals += hashes.sum()
+            else:
+                np.add.at(self._totals, self._units[chunk.place], hashes)
+            yield chunk
+
+    def text(self) -> str:
+        """The hash, after whatever is still unread."""
+        deque(self.reading(), maxlen=0)
+        totals = self._totals if self._units is None else _mixed(self._totals.copy())
+        return f"{_FORMAT} {int(totals.sum()):016x}"
 
 
 def _row_hashes(chunk: Table) -> NDArray[np.uint64]:

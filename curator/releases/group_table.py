@@ -1,9 +1,8 @@
-"""A release by groups, as lines for a reader and as a figure."""
+"""A release by groups, as lines for a reader."""
 
 from __future__ import annotations
 
-from textwrap import fill
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -12,12 +11,9 @@ from curator.estimands.tuning import Tuning
 from curator.releases.findings import about, rounded, rows_in_words
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
     from curator.releases.record import Release
 
-_MOST_PRINTED, _MOST_LABELLED, _LONGEST = 50, 60, 45
+_MOST_PRINTED = 50
 
 
 def quantities_in_words(release: Release) -> list[str]:
@@ -56,43 +52,3 @@ def table_lines(release: Release) -> list[str]:
     if np.any((release.estimate < low) | (release.estimate > high)):
         lines.append("Some intervals lie outside the study's [space], which is too narrow.")
     return lines + [f"and {more:,} more, which release.csv and to_frame() hold"] * (more > 0)
-
-
-def plot_estimates(release: Release, ax: Axes | None, level: float) -> Axes:
-    if ax is None:
-        from matplotlib import pyplot as plt
-
-        ax = plt.figure(**_layout(release)).add_subplot()
-    (low, high), swamped = release.confidence_interval(level), release.evidence.swamped
-    places = np.arange(len(swamped))
-    names = [name if len(name) <= _LONGEST else name[:_LONGEST] + "…" for name in release.names]
-    ax.hlines(places[~swamped], low[~swamped], high[~swamped], label=f"{level:.0%} interval")
-    size = 5 if len(places) <= _MOST_LABELLED else 1.5
-    ax.plot(release.estimate[~swamped], places[~swamped], "o", markersize=size, label="estimate")
-    if swamped.any():
-        margin: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "color": "grey"}
-        marks = np.full(swamped.sum(), 0.02), places[swamped]
-        ax.plot(*marks, "x", markersize=size, label="swamped by the noise", **margin)
-    every = -(-len(places) // _MOST_LABELLED)
-    ax.set_yticks(places[::every], names[::every], parse_math=False)  # a label's $ is no formula
-    ax.set_ylim(len(places) - 0.5, -0.5)
-    quantities = (
-        quantities_in_words(release) if release.study.estimand.in_groups else release.quantities
-    )
-    ax.set_xlabel("\n".join(fill(each, 70) for each in quantities[:3]), parse_math=False)
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
-    return ax
-
-
-def figure_of(release: Release) -> Figure:
-    """The same plot, without opening a window."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(**_layout(release))
-    plot_estimates(release, figure.add_subplot(), 0.95)
-    return figure
-
-
-def _layout(release: Release) -> dict[str, Any]:
-    height = 1.5 + 0.22 * min(len(release.estimate), _MOST_LABELLED)
-    return {"figsize": (7.5, height), "layout": "constrained"}

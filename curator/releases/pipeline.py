@@ -8,6 +8,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from curator.mechanisms.base import Mechanism
 from curator.privacy.budget import Budget
 from curator.privacy.ledger import Account, Charge, Ledger, Query
 from curator.privacy.sums import Columns, block_sums
-from curator.releases.fingerprints import Fingerprints, fingerprint
+from curator.releases.fingerprints import Fingerprint, Fingerprints
 from curator.releases.writer import Publication, Writer
 from curator.studies.private import PrivateStudy
 from curator.studies.rows import Rows, TableSource, read_rows
@@ -79,6 +80,10 @@ class Question(ABC, Generic[Result]):
     def conclude(self, charge: Charge, repeated: bool) -> Result:
         """What to publish, from the noisy answer and public facts alone."""
 
+    def written_with(self, path: Path) -> tuple[str, ...]:
+        """The other files of the result in this JSON file. A damaged one raises ``ValueError``."""
+        return ()
+
     def quote(self, again: bool = False) -> Quote:
         stored = self.ledger.answers(self.query)
         cost = self.query.cost if again or not stored else Budget()
@@ -100,7 +105,7 @@ class Question(ABC, Generic[Result]):
             writer.make_room(result)
         else:
             result = self.conclude(charge, repeated=False)
-        writer.write(result)
+        writer.write(result, self.written_with)
         return result
 
     def _rehearse(self) -> None:
@@ -117,7 +122,9 @@ class Question(ABC, Generic[Result]):
 
     def _measure(self, rows: Rows, again: bool) -> Charge | None:
         requests = [(mechanism.parts, mechanism.blocks) for mechanism in self.mechanisms]
-        sums, table = block_sums(rows.chunks(), requests, secrets.token_bytes), fingerprint(rows)
+        fingerprint = Fingerprint(rows)
+        sums = block_sums(rows.chunks(fingerprint.reading()), requests, secrets.token_bytes)
+        table = fingerprint.text()
 
         def draw() -> list[list[float]]:
             pairs = zip(self.mechanisms, sums, strict=True)
@@ -131,7 +138,7 @@ class Question(ABC, Generic[Result]):
         """The latest answer that came from this table, or else from an unknown one."""
         stored, known = self.ledger.answers(self.query)[::-1], Fingerprints(self.ledger, self.query)
         sources = [known.find(charge.answer) for charge in stored]
-        own = fingerprint(rows or self._read(table)) if any(sources) else None
+        own = Fingerprint(rows or self._read(table)).text() if any(sources) else None
         for charge, tables in zip(stored, sources, strict=True):
             if own in tables:
                 hint = " If the estimator's code has changed, give it a new version."

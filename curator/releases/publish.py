@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from curator.releases.record import (
     Measurement,
     Release,
     ReleaseRecord,
+    load_release,
 )
 from curator.studies.base import Study
 from curator.studies.load import private_study
@@ -59,7 +61,7 @@ def release(
     out : path, optional
         A folder to write release.json to, and for groups also release.csv and release.png.
     force : bool
-        Overwrite a release.json that holds another result.
+        Overwrite a release.json that holds another result, and remove that result's other files.
     tell : callable
         Gets the notice that an answer is a stored one, by default on standard error.
 
@@ -91,6 +93,9 @@ class ReleaseQuestion(Question[Release]):
     @cached_property
     def mapping(self) -> DecisionMapping | None:
         return self._given or own_mapping(self.study)
+
+    def written_with(self, path: Path) -> tuple[str, ...]:
+        return GROUP_FILES * load_release(path).study.estimand.in_groups
 
     def conclude(self, charge: Charge, repeated: bool) -> Release:
         pairs = list(zip(self.mechanisms, charge.answer, strict=True))

@@ -20,7 +20,7 @@ from curator.privacy.ledger import NeighbourKind
 from curator.privacy.tails import require_level
 from curator.records import FileRecord, Record, load_record
 from curator.releases.findings import Finding, evidence_of
-from curator.releases.group_table import figure_of, plot_estimates, quantities_in_words, table_lines
+from curator.releases.group_table import quantities_in_words, table_lines
 from curator.studies.mappings import adopted, require_suited
 from curator.studies.private import PrivateStudy
 from randset.types import FilePath, Floats
@@ -185,7 +185,11 @@ class Release:
 
     def plot(self, ax: Axes | None = None, level: float = 0.95) -> Axes:
         """Draw each estimate with its interval, and mark those that the noise swamps."""
-        return plot_estimates(self, ax, level)
+        from matplotlib import pyplot as plt
+
+        from curator.releases.plots import plot_estimates
+
+        return plot_estimates(self, ax or plt.figure(), level)
 
     def to_json(self) -> str:
         """The text of release.json."""
@@ -200,8 +204,9 @@ class Release:
         if path.suffix == ".csv":
             rs.write_csv(path, self._columns())
         elif path.suffix == ".png":
-            with rs.atomic_write(path) as scratch:
-                figure_of(self).savefig(scratch, format="png", dpi=120)
+            from curator.releases.plots import save_plot
+
+            save_plot(self, path)
         else:
             self.save(path)
 

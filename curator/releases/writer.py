@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import tempfile
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -43,7 +45,13 @@ class Writer:
                 "with --out, or overwrite it with --force (force=True in Python)"
             )
 
-    def write(self, result: Publication) -> None:
+    def write(self, result: Publication, written_with: Callable[[Path], Iterable[str]]) -> None:
+        """Files that came with the JSON file being replaced go with it, and no others."""
+        if self.paths and self.paths[0].exists():
+            with suppress(ValueError):
+                for path in map(self.paths[0].with_name, written_with(self.paths[0])):
+                    if path not in self.paths and path.is_file():
+                        path.unlink()
         for path in self.paths:
             result.write(path)
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import randset as rs
 from curator.estimands.columns import Categories, Code, in_words
-from curator.privacy.sums import Columns, Table, chunks_of, clipped, complete_rows
+from curator.privacy.sums import Columns, Table, chunk_slices, clipped, complete_rows, rows_where
 from curator.studies.data import Between, DataTable
 from randset.types import Bools, FilePath, Floats, Ints
 
@@ -21,32 +22,79 @@ if TYPE_CHECKING:
 
 TableSource: TypeAlias = "FilePath | pd.DataFrame | Mapping[str, ArrayLike]"
 _OTHER_CODE = -1
+_LOTS = 1 << 30
+
+
+class Chunk(NamedTuple):
+    """A few thousand consecutive rows, as they were read."""
+
+    place: slice
+    numbers: Table
+    eligible: Bools
 
 
 @dataclass(frozen=True, repr=False)
 class Rows:
-    """A table's columns as they were read, and which rows count. All of it is confidential."""
+    """A table's columns as they were read, and which rows count. All of it is confidential.
 
-    numbers: Table
+    A release goes through the table a chunk at a time, and never copies it whole.
+    """
+
+    table: rs.Microdata
     columns: Columns
+    indices: Mapping[str, Ints]
+    """For each coded column, the index of each row's code."""
     selected: Bools
     """The rows that meet the filter, and are in a listed group or cell."""
-    eligible: Bools
-    """Those of them that are complete."""
     units: Ints | None
-    kept: Bools
-    """Those of them that are within their unit's allowance."""
+    max_rows: int
     labels: dict[str, dict[float, str]]
     """The labelled codes, from the file's metadata, that were read as numbers."""
 
-    def chunks(self) -> Iterator[Table]:
-        """The kept rows, clipped to their bounds."""
-        return (clipped(chunk, self.columns) for chunk in chunks_of(self.numbers, self.kept))
+    @cached_property
+    def numbers(self) -> Table:
+        return {name: self._column(name, slice(None)) for name in self.columns}
+
+    @cached_property
+    def eligible(self) -> Bools:
+        """The `selected` rows that are complete."""
+        return np.concatenate([self.selected[:0], *(chunk.eligible for chunk in self.as_read())])
+
+    @cached_property
+    def kept(self) -> Bools:
+        """The `eligible` rows that are within their unit's allowance."""
+        if self.units is None:
+            return self.eligible
+        return _capped(self.units, self.eligible, self.max_rows)
+
+    def as_read(self) -> Iterator[Chunk]:
+        for place in chunk_slices(len(self.selected)):
+            numbers = {name: self._column(name, place) for name in self.columns}
+            eligible = complete_rows(numbers) & self.selected[place]
+            if self.units is not None:
+                eligible &= self.units[place] >= 0
+            yield Chunk(place, numbers, eligible)
+
+    def chunks(self, read: Iterable[Chunk] | None = None) -> Iterator[Table]:
+        """The kept rows, clipped to their bounds. They may be views, so they must not be changed.
+
+        `read` is `as_read()`, if the caller wants to see that in the same pass.
+        """
+        for place, numbers, eligible in read or self.as_read():
+            kept = eligible if self.units is None else self.kept[place]
+            yield clipped(rows_where(numbers, kept), self.columns)
 
     def whole(self) -> Table:
         """The same rows at once."""
-        kept = {name: values[self.kept] for name, values in self.numbers.items()}
-        return clipped(kept, self.columns)
+        return clipped(rows_where(self.numbers, self.kept), self.columns)
+
+    def _column(self, name: str, place: slice) -> Floats:
+        if name not in self.indices:
+            return self.table.numbers_at(name, place)
+        index = self.indices[name][place]
+        values = index.astype(float)
+        values[np.flatnonzero(index < 0)] = np.nan
+        return values
 
 
 def read_rows(
@@ -80,19 +128,11 @@ def read_rows(
         if not categories.exhaustive:
             _refuse_unknown_labels(name, categories.codes, table.value_labels(name))
             selected &= indices[name] != _OTHER_CODE
-    numbers = {
-        name: _decoded(name, indices[name], coded[name].codes, selected)
-        if name in coded
-        else table.numbers[name]
-        for name in columns
-    }
-    eligible = complete_rows(numbers) & selected
-    units, kept = None, eligible
-    if unit is not None:
-        units = table.identities(unit)
-        eligible &= units >= 0
-        kept = _capped(units, eligible, data.max_rows)
-    return Rows(numbers, columns, selected, eligible, units, kept, labelled)
+    for name, categories in coded.items():
+        if categories.exhaustive:
+            _refuse_other_codes(name, indices[name], categories.codes, selected)
+    units = None if unit is None else table.identities(unit)
+    return Rows(table, columns, indices, selected, units, data.max_rows, labelled)
 
 
 def _selected(table: rs.Microdata, data: DataTable) -> Bools:
@@ -101,8 +141,10 @@ def _selected(table: rs.Microdata, data: DataTable) -> Bools:
         if not isinstance(rule, Between):
             selected &= table.match(name, rule) >= 0
             continue
-        selected &= table.numbers[name] >= (-np.inf if rule.min is None else rule.min)
-        selected &= table.numbers[name] <= (np.inf if rule.max is None else rule.max)
+        for place in chunk_slices(len(table)):
+            values = table.numbers_at(name, place)
+            selected[place] &= values >= (-np.inf if rule.min is None else rule.min)
+            selected[place] &= values <= (np.inf if rule.max is None else rule.max)
     return selected
 
 
@@ -127,29 +169,31 @@ def _refuse_unknown_labels(name: str, codes: Sequence[Code], labels: Mapping[flo
             )
 
 
-def _decoded(name: str, index: Ints, codes: Sequence[Code], selected: Bools) -> Floats:
+def _refuse_other_codes(name: str, index: Ints, codes: Sequence[Code], selected: Bools) -> None:
     if (selected & (index == _OTHER_CODE)).any():
         raise ValueError(
             f"column {name!r} holds a code other than {' and '.join(map(repr, codes))}; give its "
             "codes as treated and control in [estimand], and any others under [data] missing"
         )
-    return np.where(index >= 0, index, np.nan)
 
 
 def _capped(units: Ints, eligible: Bools, most: int) -> Bools:
     """At most `most` eligible rows of each unit, drawn at random so that no value has a say."""
-    own = units[eligible]
+    places = np.flatnonzero(eligible)
+    own = units.take(places)
     sizes = np.bincount(own, minlength=1)
     if sizes.max() <= most:
         return eligible
-    lots = np.random.default_rng(secrets.randbits(128)).integers(
-        1 << 30, size=len(own), dtype=np.int32
-    )
-    order = own.astype(np.int64) << 30 | lots
+    crowded = np.flatnonzero((sizes > most).take(own))
+    places, own = places.take(crowded), own.take(crowded)
+    lots = np.random.default_rng(secrets.randbits(128)).integers(_LOTS, size=len(own), dtype="i4")
+    order = own * _LOTS
+    order += lots
     order.sort()
     # A row is kept if its lot is under that of its unit's first row too many, so a tie keeps fewer.
-    first_too_many = order.take(sizes.cumsum() - sizes + most, mode="clip") & (1 << 30) - 1
-    limits = np.where(sizes > most, first_too_many, 1 << 30).astype(np.int32)
+    limits, large = np.zeros(len(sizes), np.int32), np.flatnonzero(sizes > most)
+    sizes = sizes.take(large)
+    limits[large] = order.take(sizes.cumsum() - sizes + most) & _LOTS - 1
     kept = eligible.copy()
-    kept[eligible] = lots < limits[own]
+    kept[places] = lots < limits.take(own)
     return kept

@@ -40,7 +40,7 @@ class Cells:
     def text(self, name: str) -> pa.Array:
         """A column as trimmed text, in which a value label stands for its code."""
         with _readable(name):
-            texts = self._as_text(_plain(self.columns[name]))
+            texts = self._as_text(_plain(self.columns[name]).combine_chunks())
         if labels := self.value_labels.get(name):
             codes = pa.array([spell(code, self.mark) for code in labels], texts.type)
             words = pa.array([label.strip() for label in labels.values()], texts.type)
@@ -51,10 +51,12 @@ class Cells:
         """A column's distinct cells as trimmed text, and each row's index among them."""
         with _readable(name):
             encoded = _plain(self.columns[name]).dictionary_encode(null_encoding="encode")
-            texts = self._as_text(encoded.dictionary)
+            chunks = encoded.chunks or [encoded.combine_chunks()]  # which share one dictionary
+            texts = self._as_text(chunks[0].dictionary)
         if name in self.missing:
             texts = pc.if_else(self.missing[name].among(texts), "", texts)
-        return pa.DictionaryArray.from_arrays(encoded.indices, texts, safe=False)
+        indices = pa.concat_arrays([chunk.indices for chunk in chunks])
+        return pa.DictionaryArray.from_arrays(indices, texts, safe=False)
 
     def _as_text(self, cells: pa.Array) -> pa.Array:
         texts = cells.cast(pa.large_string())
@@ -69,7 +71,21 @@ class Cells:
         return pc.utf8_trim_whitespace(texts).fill_null("")
 
     def numbers(self, names: Iterable[str], either_mark: bool) -> dict[str, Floats]:
-        """Columns as floats. With `either_mark`, the cells may show which decimal mark they use."""
+        """`doubles` as arrays of their own."""
+        return {
+            name: np.require(self.floats(name, column), requirements="W")
+            for name, column in self.doubles(names, either_mark).items()
+        }
+
+    def floats(self, name: str, doubles: pa.ChunkedArray) -> Floats:
+        """Some of a column's `doubles`, with NaN for the missing. It may be a read-only view."""
+        values = np.asarray(doubles.chunk(0) if doubles.num_chunks == 1 else doubles)
+        if name in self.missing:
+            return np.where(np.isin(values, self.missing[name].numbers), np.nan, values)
+        return values
+
+    def doubles(self, names: Iterable[str], either_mark: bool) -> dict[str, pa.ChunkedArray]:
+        """Columns of numbers. With `either_mark`, the cells may show their decimal mark."""
         columns = {name: self.columns[name] for name in names}
         typed = {
             name: self._spelled(name) for name in columns if not _is_numeric(columns[name].type)
@@ -78,16 +94,13 @@ class Cells:
         for name, column in columns.items():
             if name in typed:
                 values = pc.replace_substring(typed[name].dictionary, ",", ".").cast(pa.float64())
-                columns[name] = values.take(typed[name].indices)
+                columns[name] = pa.chunked_array([values.take(typed[name].indices)])
             elif column.type == pa.float32() or pa.types.is_decimal(column.type):
                 # Widened bit for bit, the 0.3 of Stata's default type would lie outside [0, 0.3].
                 columns[name] = column.cast(pa.string()).cast(pa.float64())
             else:
                 columns[name] = column.cast(pa.float64(), safe=False)
-        numbers = {name: np.require(column, requirements="W") for name, column in columns.items()}
-        for name in numbers.keys() & self.missing.keys():
-            numbers[name][np.isin(numbers[name], self.missing[name].numbers)] = np.nan
-        return numbers
+        return columns
 
     def _spelled(self, name: str) -> pa.DictionaryArray:
         """A column of text, with each cell spelled as a number."""
@@ -142,13 +155,13 @@ def _readable(name: str) -> Iterator[None]:
         raise ValueError(f"column {name!r} {NOT_UTF8}") from None
 
 
-def _plain(column: pa.ChunkedArray) -> pa.Array:
-    """A column in one piece, without a dictionary, and with room for any amount of text."""
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column without a dictionary, and with room for any amount of text."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if column.type in (pa.null(), pa.string(), pa.string_view()):
         column = column.cast(pa.large_string())
-    return column.combine_chunks()
+    return column
 
 
 def _is_numeric(kind: pa.DataType) -> bool:

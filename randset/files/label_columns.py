@@ -67,12 +67,13 @@ class LabelColumn:
             whole[is_missing] = -1
             return _renumbered(whole)
         whole = self.numbers.astype(np.int64)
-        taken = whole.max(initial=-1) if len(self.texts) else -1
-        whole[self.text_rows] = self._by_row(identify(self.texts.dictionary, self.mark, int(taken)))
+        if len(self.texts):
+            of_texts = identify(self.texts.dictionary, self.mark, int(whole.max()))
+            whole[self.text_rows] = self._by_row(of_texts)
         return _renumbered(whole)
 
     def _by_row(self, values: Ints) -> Ints:
-        return values[np.asarray(self.texts.indices)]
+        return np.asarray(values[np.asarray(self.texts.indices)])
 
 
 def _plain_numbers(column: pa.ChunkedArray) -> Ints | None:
@@ -82,7 +83,13 @@ def _plain_numbers(column: pa.ChunkedArray) -> Ints | None:
         return None
     if column.type == pa.large_binary():  # Digits are UTF-8, and `Cells` checks the other cells.
         column = column.cast(options=pc.CastOptions(pa.large_string(), allow_invalid_utf8=True))
-    return plain_numbers(column) if plain_numbers(column[:_SAMPLE]).max() >= 0 else None
+    if plain_numbers(column[:_SAMPLE].combine_chunks()).max() < 0:
+        return None
+    numbers, start = np.empty(len(column), np.int64), 0
+    for chunk in column.chunks:
+        numbers[start : start + len(chunk)] = plain_numbers(chunk)
+        start += len(chunk)
+    return numbers
 
 
 def _renumbered(ids: Ints) -> Ints:

@@ -148,7 +148,7 @@ class MissingCodes:
         return match(texts, list(self._keys), {}, self._mark) >= 0
 
 
-def plain_numbers(cells: pa.Array | pa.ChunkedArray) -> Ints:
+def plain_numbers(cells: pa.Array) -> Ints:
     """The number in each cell of integers or text that is just a few digits, and otherwise -1."""
     if pa.types.is_integer(cells.type):
         cells = cells.cast(pa.int64(), safe=False)
@@ -157,8 +157,8 @@ def plain_numbers(cells: pa.Array | pa.ChunkedArray) -> Ints:
         lengths = pc.binary_length(cells)
         plain = pc.and_(pc.ascii_is_decimal(cells), pc.less_equal(lengths, _EXACT_DIGITS))
         plain = pc.and_not(plain, pc.and_(pc.starts_with(cells, "0"), pc.greater(lengths, 1)))
-    if pc.all(plain, skip_nulls=False).as_py():
-        return np.require(cells.cast(pa.int64()), requirements="W")
+    if plain.true_count == len(cells):
+        return np.asarray(cells.cast(pa.int64()))
     numbers = np.full(len(cells), -1, np.int64)
     numbers[np.asarray(plain.fill_null(False))] = cells.filter(plain).cast(pa.int64())
     return numbers

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from randset.files.cells import Cells
 from randset.files.columns import TableSource, naming, read_cells
@@ -16,11 +18,6 @@ from randset.types import Floats, Ints
 class Microdata:
     """The columns that `read_microdata` has read. ``len`` gives the number of rows.
 
-    Attributes
-    ----------
-    numbers : dict of str to (n,) array
-        Floats, with NaN where a cell is missing or the file declares its value missing.
-
     Examples
     --------
     >>> import randset as rs
@@ -30,17 +27,38 @@ class Microdata:
     """
 
     def __init__(self, cells: Cells, numbers: Sequence[str], labels: Sequence[str]) -> None:
-        self.numbers: dict[str, Floats] = cells.numbers(numbers, either_mark=False)
+        doubles = cells.doubles(numbers, either_mark=False)
+        # A column in one piece may be the caller's own array, which could change.
+        own = {
+            name: pa.chunked_array([pa.concat_arrays(column.chunks)])
+            for name, column in doubles.items()
+            if column.num_chunks == 1
+        }
         self._labels = {name: LabelColumn.of(cells, name) for name in labels}
-        self._value_labels, self._missing = cells.value_labels, cells.missing
-        self._length = len(cells.rows)
+        self._cells = replace(cells, columns=doubles | own)
 
     def __len__(self) -> int:
-        return self._length
+        return len(self._cells.rows)
 
     def __repr__(self) -> str:
         # Even the number of rows is confidential, and notebooks keep what they display.
-        return f"<Microdata: numbers {list(self.numbers)}, labels {list(self._labels)}>"
+        return f"<Microdata: numbers {list(self._cells.columns)}, labels {list(self._labels)}>"
+
+    @cached_property
+    def numbers(self) -> dict[str, Floats]:
+        """Each column's floats, with NaN where a cell is missing or is declared missing."""
+        return self._cells.numbers(self._cells.columns, either_mark=False)
+
+    def numbers_at(self, name: str, rows: slice) -> Floats:
+        """``numbers[name][rows]``, perhaps read-only, without a copy of the whole table.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.read_microdata({"pay": [10, None, 30]}, ["pay"]).numbers_at("pay", slice(1, 3))
+        array([nan, 30.])
+        """
+        return self._cells.floats(name, self._cells.columns[name][rows])
 
     def match(self, name: str, levels: Sequence[Level]) -> Ints:
         """The index in `levels` of each row's label: -1 for another value, -2 for a missing cell.
@@ -55,7 +73,7 @@ class Microdata:
             If two levels would match the same cells.
         """
         try:
-            return self._column(name).match(levels, self._value_labels.get(name, {}))
+            return self._column(name).match(levels, self._cells.value_labels.get(name, {}))
         except ValueError as error:
             raise ValueError(f"column {name!r}: {error}") from None
 
@@ -69,10 +87,10 @@ class Microdata:
 
     def value_labels(self, name: str) -> dict[float, str]:
         """Each numeric code's label, from the file's metadata, without codes declared missing."""
-        if name not in self.numbers and name not in self._labels:
+        if name not in self._cells.columns and name not in self._labels:
             raise KeyError(f"column {name!r} was not read")
-        labels = self._value_labels.get(name, {})
-        gaps = self._missing[name].numbers if name in self._missing else []
+        labels, missing = self._cells.value_labels.get(name, {}), self._cells.missing
+        gaps = missing[name].numbers if name in missing else []
         return {
             code: labels[code] for code in labels if not (isinstance(code, str) or code in gaps)
         }

@@ -178,3 +178,27 @@ def test_intervals_hold_on_real_tables(case):
     result = curator.evaluate(case.study().with_calibration(draws=3000), case.table, 1500)
     assert result.coverage >= 0.93
     assert np.nanmedian(result.width / (3.92 * result.errors)) < 1.5
+
+
+def test_force_removes_the_files_of_the_release_that_it_replaces(rows):
+    curator.release(grouped(), rows, out="public")
+    curator.release(study(MEAN, None, [{}], {"epsilon": 1}), rows, out="public", force=True)
+    assert [path.name for path in Path("public").iterdir()] == ["release.json"]
+    rows.to_csv("public/release.csv")  # the curator's own
+    curator.release(study(MEAN, None, [{}], {"epsilon": 2}), rows, out="public", force=True)
+    assert Path("public/release.csv").exists()
+
+
+@pytest.mark.filterwarnings("error")
+def test_any_label_fits_the_plot_and_has_no_boxes(rows):
+    levels = ["W" * 400 + "1", "W" * 400 + "2", "東京", "\U0010fffd", "a\tb\nc", "\u210a"]
+    own = grouped(levels, MEAN | {"columns": "\U0010fffd" + "M" * 400})
+    ax = curator.release(own, rows.rename(columns={"x": own.estimand.each.columns[0]})).plot()
+    assert "?MMM" in ax.get_xlabel()
+    ax = curator.release(grouped(levels), rows, out="public").plot()
+    ax.figure.draw_without_rendering()
+    labels = [each.get_text() for each in ax.get_yticklabels()]
+    assert len(set(labels)) == 6 and labels[3] == "row 4 of the table"
+    assert "\u210a" in labels[5]  # only in another of Matplotlib's own fonts
+    drawn, page = ax.get_tightbbox(), ax.figure.bbox
+    assert (drawn.min >= page.min).all() and (drawn.max <= page.max).all()
