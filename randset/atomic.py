@@ -10,7 +10,17 @@ from pathlib import Path
 
 @contextmanager
 def atomic_write(path: str | PathLike[str]) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
+    """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> from pathlib import Path
+    >>> with rs.atomic_write("note.txt") as scratch:
+    ...     _ = scratch.write_text("whole")
+    >>> Path("note.txt").read_text()
+    'whole'
+    """
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise ValueError(f"cannot write {path}: the folder {target.parent} does not exist")

@@ -110,6 +110,7 @@ class Attributes(Generic[Count, Real, Flag]):
 
     @property
     def is_empty(self) -> Flag:
+        """Whether the set has no point."""
         return cast(Flag, unwrap(queries.are_empty(self._given), self._single))
 
     @cached_property
@@ -143,6 +144,7 @@ class Attributes(Generic[Count, Real, Flag]):
 
     @property
     def diameter(self) -> Real:
+        """The greatest distance between two points of the set."""
         return self._real(self._faces.diameters())
 
     @property
@@ -154,13 +156,26 @@ class Attributes(Generic[Count, Real, Flag]):
         """The support function, max ⟨u, x⟩ over the set: -inf if it is empty, inf if unbounded.
 
         Directions of shape (m, p) give (m,), or (K, m) on an array. One of shape (p,) drops m.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.box([0, 0], [2, 1]).support([[1, 1], [0, 1]])
+        array([3., 1.])
         """
         rows, single = as_points(directions, self.ambient_dim, "directions")
         values = queries.supports(self._given, rows)
         return cast("float | Floats", unwrap(values[:, 0] if single else values, self._single))
 
     def support_point(self, directions: ArrayLike) -> Floats:
-        """A point that attains `support`, or NaN. It adds a last axis p to that result's shape."""
+        """A point that attains `support`, or NaN. It adds a last axis p to that result's shape.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.box([0, 0], [2, 1]).support_point([1, 1])
+        array([2., 1.])
+        """
         rows, single = as_points(directions, self.ambient_dim, "directions")
         points = queries.support_points(self._given, rows)
         points = points[:, 0] if single else points
@@ -173,6 +188,12 @@ class Attributes(Generic[Count, Real, Flag]):
         random walk gives points that are nearly so, with an `ApproximationWarning`.
         ``method="exact"`` raises `LimitError` in its place, and ``method="walk"`` asks for the
         walk, with no warning.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.hull([[0, 0], [3, 0], [0, 3]]).sample(10_000, rng=0).mean(axis=0).round(1)
+        array([1., 1.])
         """
         if method not in get_args(Method):
             raise ValueError(f'method must be "auto", "exact" or "walk", not {method!r}')
@@ -227,7 +248,14 @@ class FaceAttributes(Attributes[Count, Real, Flag]):
         return self._faces.are_quick
 
     def lists_vertices_within(self, most: int) -> bool:
-        """Whether each set is known to have at most `most` vertices, which need no long search."""
+        """Whether each set is known to have at most `most` vertices, which need no long search.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.box([0, 0], [1, 1]).lists_vertices_within(500)
+        True
+        """
         return all(
             form.vertex_bound <= most and (isinstance(form, Points) or faces_of(form).are_quick)
             for _, form in pieces(self._settled)
@@ -235,6 +263,7 @@ class FaceAttributes(Attributes[Count, Real, Flag]):
 
     @property
     def n_vertices(self) -> Count:
+        """The number of extreme points."""
         return self._count(self._faces.vertex_counts())
 
     @property
@@ -289,14 +318,31 @@ class FaceAttributes(Attributes[Count, Real, Flag]):
 
     @property
     def chebyshev_radius(self) -> Real:
+        """The radius of the ball about `chebyshev_center`."""
         return self._real(self._chebyshev[1])
 
     def to_ragged(self) -> tuple[Floats, Ints]:
-        """All vertices, and offsets: set k has the rows ``offsets[k]:offsets[k + 1]``."""
+        """All vertices, and offsets: set k has the rows ``offsets[k]:offsets[k + 1]``.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> vertices, offsets = rs.box_family([0, 0], [1, 2]).to_ragged()
+        >>> vertices.shape, offsets
+        ((8, 2), array([0, 4, 8]))
+        """
         vertices, offsets = self._faces.vertices()
         return frozen(vertices), frozen(offsets)
 
     def to_ragged_halfspaces(self) -> tuple[Floats, Floats, Ints]:
-        """All rows of `halfspaces`, as A, b and offsets."""
+        """All rows of `halfspaces`, as A, b and offsets.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> A, b, offsets = rs.box_family([0, 0], [1, 2]).to_ragged_halfspaces()
+        >>> A.shape, b.shape, offsets
+        ((8, 2), (8,), array([0, 4, 8]))
+        """
         planes, offsets = map(frozen, self._faces.planes())
         return planes[:, :-1], planes[:, -1], offsets

@@ -79,7 +79,14 @@ def hull(
 def from_ragged(
     points: ArrayLike, offsets: ArrayLike, *, tolerance: ArrayLike | None = None
 ) -> PolytopeArray:
-    """The hull of each run ``points[offsets[k]:offsets[k + 1]]``: the inverse of `to_ragged`."""
+    """The hull of each run ``points[offsets[k]:offsets[k + 1]]``: the inverse of `to_ragged`.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.from_ragged([[0, 0], [1, 0], [0, 1], [5, 5]], [0, 3, 4]).dim
+    array([2, 0])
+    """
     rows, ends = as_floats(points, "points"), np.asarray(offsets)
     if rows.ndim != 2:
         raise ValueError(f"points has shape {rows.shape}: expected (n, p)")
@@ -98,7 +105,16 @@ def box(lower: Matrix, upper: ArrayLike) -> PolytopeArray: ...
 @overload
 def box(lower: ArrayLike, upper: ArrayLike) -> Sets: ...
 def box(lower: ArrayLike, upper: ArrayLike) -> Sets:
-    """The box between two corners of shape (p,), or K boxes from (K, p). It may be flat."""
+    """The box between two corners of shape (p,), or K boxes from (K, p). It may be flat.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.box([0, 0], [2, 1])
+    <Polytope in 2-D: 4 vertices, 4 facets, volume 2>
+    >>> rs.box([0, 0], [[1, 1], [2, 2]]).volume
+    array([1., 4.])
+    """
     low, high = np.atleast_1d(as_floats(lower, "lower"), as_floats(upper, "upper"))
     if not {low.ndim, high.ndim} <= {1, 2} or low.shape[-1] != high.shape[-1]:
         raise ValueError(
@@ -158,6 +174,12 @@ def from_halfspaces(
     ------
     UnboundedError
         If the set is not empty and not bounded.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.from_halfspaces([[-1, 0], [0, -1], [1, 1]], [0, 0, 2])
+    <Polytope in 2-D: 3 vertices, 3 facets, volume 2>
     """
     return cast(Sets, _polyhedra(A, b, A_eq, b_eq, tolerance, bounded=True))
 
@@ -201,6 +223,12 @@ def zonotope(center: ArrayLike, generators: ArrayLike) -> Sets:
     """The set of ``center + Σ s_i generators[i]`` with each s_i in [-1, 1].
 
     `center` has shape (p,) and `generators` (g, p). A leading axis K on either gives an array.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.zonotope([0, 0], [[1, 0], [0, 1], [1, 1]])
+    <Polytope in 2-D: 6 vertices, 6 facets, volume 12>
     """
     middle, steps = as_floats(center, "center"), as_floats(generators, "generators")
     if middle.ndim not in (1, 2) or steps.ndim not in (2, 3) or middle.shape[-1] != steps.shape[-1]:
@@ -265,7 +293,14 @@ def ellipsoid(center: ArrayLike, matrix: ArrayLike) -> ConvexSet:
 
 
 def empty(p: int) -> Polytope:
-    """The empty set in `p` dimensions."""
+    """The empty set in `p` dimensions.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.empty(2) + rs.box([0, 0], [1, 1])
+    <Polytope in 2-D: empty>
+    """
     check_dimension(as_count(p, "p"), "the set")
     return cast(Polytope, wrap(built_if_small(Empty.of(1, p)), True))
 
@@ -304,7 +339,14 @@ def concatenate(sets: Iterable[Sets]) -> PolytopeArray: ...
 @overload
 def concatenate(sets: Iterable[ConvexSet]) -> ConvexSetArray: ...
 def concatenate(sets: Iterable[ConvexSet]) -> ConvexSetArray:
-    """Sets and arrays of them, one after another."""
+    """Sets and arrays of them, one after another.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.concatenate([rs.box([0, 0], [1, 1]), rs.box_family([0, 0], [1, 2])]).volume
+    array([ 1.,  4., 16.])
+    """
     return cast(ConvexSetArray, wrap(joined(sets), False))
 
 
@@ -313,7 +355,14 @@ def as_array(sets: Sets | Iterable[Sets]) -> PolytopeArray: ...
 @overload
 def as_array(sets: ConvexSet | Iterable[ConvexSet]) -> ConvexSetArray: ...
 def as_array(sets: ConvexSet | Iterable[ConvexSet]) -> ConvexSetArray:
-    """An array as it is, one set as an array of one, or a list of them joined."""
+    """An array as it is, one set as an array of one, or a list of them joined.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.as_array(rs.box([0, 0], [1, 1]))
+    <PolytopeArray of 1 in 2-D, 4 vertices>
+    """
     if isinstance(sets, ConvexSetArray):
         return sets
     return concatenate(sets if isinstance(sets, Iterable) else [sets])

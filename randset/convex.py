@@ -114,7 +114,14 @@ class ConvexSet(Attributes[Any, Any, Any]):
         return unwrap(question(own, comparisons.singletons(points, own), count), single)
 
     def __add__(self, other: ConvexSet | ArrayLike) -> ConvexSet:
-        """The Minkowski sum with a set, or the translate by a vector."""
+        """The Minkowski sum with a set, or the translate by a vector.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.box([0, 0], [1, 1]) + rs.hull([[0, 0], [1, 1]])
+        <Polytope in 2-D: 6 vertices, 6 facets, volume 3>
+        """
         if isinstance(other, ConvexSet):
             return self._combine(algebra.minkowski_sum, other)
         if not _is_numeric(other):
@@ -175,7 +182,14 @@ class ConvexSet(Attributes[Any, Any, Any]):
         return wrap(algebra.images(self._settled, stack), self._single and matrices.ndim == 2)
 
     def project(self, axes: Sequence[int]) -> Self:
-        """The shadow on the given coordinate axes, counted from 0."""
+        """The shadow on the given coordinate axes, counted from 0.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.box([0, 0], [2, 1]).project([0]).bounds
+        (array([0.]), array([2.]))
+        """
         try:
             matrix = np.eye(self.ambient_dim)[np.atleast_1d(axes)]
         except IndexError:
@@ -183,21 +197,49 @@ class ConvexSet(Attributes[Any, Any, Any]):
         return cast(Self, self.__rmatmul__(matrix))
 
     def __and__(self, other: ConvexSet) -> ConvexSet:
-        """The intersection, which is flat where the sets only touch. Neither may be curved."""
+        """The intersection, which is flat where the sets only touch. Neither may be curved.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.box([0, 0], [2, 2]) & rs.box([1, 1], [3, 3])
+        <Polytope in 2-D: 4 vertices, 4 facets, volume 1>
+        """
         if not isinstance(other, ConvexSet):
             return NotImplemented
         return self._combine(algebra.intersections, other)
 
     def convex_union(self, other: ConvexSet) -> ConvexSet:
-        """The hull of the union."""
+        """The hull of the union.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.box([0, 0], [1, 1]).convex_union(rs.box([2, 0], [3, 1])).volume
+        3.0
+        """
         return self._combine(algebra.convex_unions, other)
 
     def minkowski_difference(self, other: ConvexSet) -> ConvexSet:
-        """The set of x for which ``other + x`` lies in this set, which must not be curved."""
+        """The set of x for which ``other + x`` lies in this set, which must not be curved.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.box([0, 0], [3, 3]).minkowski_difference(rs.box([0, 0], [1, 1]))
+        <Polytope in 2-D: 4 vertices, 4 facets, volume 4>
+        """
         return self._combine(algebra.differences, other)
 
     def product(self, other: ConvexSet) -> ConvexSet:
-        """The Cartesian product, with this set's coordinates first."""
+        """The Cartesian product, with this set's coordinates first.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.box([0], [2]).product(rs.box([0], [3]))
+        <Polytope in 2-D: 4 vertices, 4 facets, volume 6>
+        """
         check_dimension(self.ambient_dim + checked_set(other, "other").ambient_dim, "the product")
         return wrap(algebra.products(*self._pair(other, None)), self._single and other._single)
 
@@ -205,6 +247,13 @@ class ConvexSet(Attributes[Any, Any, Any]):
         """Whether a set or a point lies in this one. Sets are closed: the boundary is inside.
 
         See `witness` for a point that shows why not, and `tolerance` for the slack allowed.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> square = rs.box([0, 0], [1, 1])
+        >>> square.contains([1, 1]), square.contains(2 * square)
+        (True, False)
         """
         if isinstance(other, ConvexSet):
             return cast("bool | Bools", self._compare(comparisons.include, other))
@@ -212,23 +261,58 @@ class ConvexSet(Attributes[Any, Any, Any]):
         return cast("bool | Bools", unwrap(comparisons.hold(self._settled, points), single))
 
     def witness(self, other: ConvexSet | ArrayLike) -> Floats:
-        """An extreme point of `other` that is outside this set, or NaN where there is none."""
+        """An extreme point of `other` that is outside this set, or NaN where there is none.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.box([0, 0], [1, 1]).witness(rs.hull([[0, 0], [2, 1]]))
+        array([2., 1.])
+        """
         return np.asarray(self._compare(comparisons.witnesses, other))
 
     def equals(self, other: ConvexSet) -> bool | Bools:
-        """Whether each set contains the other."""
+        """Whether each set contains the other.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.hull([[0, 0], [1, 0], [2, 0]]).equals(rs.box([0, 0], [2, 0]))
+        True
+        """
         return self.contains(checked_set(other, "other")) & other.contains(self)
 
     def intersects(self, other: ConvexSet | ArrayLike) -> bool | Bools:
-        """Whether the sets share a point. Touching counts."""
+        """Whether the sets share a point. Touching counts.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.box([0, 0], [1, 1]).intersects(rs.box([1, 1], [2, 2]))
+        True
+        """
         return cast("bool | Bools", self._compare(comparisons.intersect, other))
 
     def distance(self, other: ConvexSet | ArrayLike) -> float | Floats:
-        """The least distance to a set or a point, which is inf from the empty set."""
+        """The least distance to a set or a point, which is inf from the empty set.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.box([0, 0], [1, 1]).distance([4, 5])
+        5.0
+        """
         return cast("float | Floats", self._compare(comparisons.distance, other))
 
     def nearest(self, point: ArrayLike) -> Floats:
-        """The point of the set nearest the given one, which is that point itself if inside."""
+        """The point of the set nearest the given one, which is that point itself if inside.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.box([0, 0], [1, 1]).nearest([2, 0.5])
+        array([1. , 0.5])
+        """
         points, single = self._points(point, "point")
         nearest = queries.nearest(self._settled, points)
         return nearest[0] if single else nearest
@@ -256,6 +340,13 @@ class ConvexSet(Attributes[Any, Any, Any]):
 
         `coordinates` chooses the axes to show, and `names` labels all p of them. Other keywords
         are properties of a matplotlib ``PolyCollection``.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> ax = rs.box([0, 0], [2, 1]).plot(names=["age", "pay"], color="grey")
+        >>> ax.get_xlabel()
+        'age'
         """
         from randset.plots.sets import plot_sets
 

@@ -31,6 +31,13 @@ class Description:
         The min, median, mean and max of the sets' ``n_vertices``, ``n_facets``, ``volume``,
         ``measure`` and ``diameter``, leaving out empty sets. A quantity is absent if it would take
         a long search for faces.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> summary = rs.describe(rs.box_family([0, 0], [1, 2]))
+    >>> summary.lower, summary.upper
+    ([-2.0, -2.0], [2.0, 2.0])
     """
 
     n_sets: int
@@ -70,7 +77,15 @@ def _is_one_with_facets(sets: ConvexSetArray) -> bool:
 
 
 def describe(sets: ConvexSet) -> Description:
-    """Summarise the dimensions, extent and sizes of a batch of sets."""
+    """Summarise the dimensions, extent and sizes of a batch of sets.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> summary = rs.describe(rs.hull([[[0, 0], [1, 1]], [[0, 0], [0, 0]]]))
+    >>> summary.n_sets, summary.ambient_dim, summary.dims
+    (2, 2, {0: 1, 1: 1})
+    """
     batch = rs.as_array(sets)
     values, counts = np.unique(batch.dim, return_counts=True)
     dims = dict(zip(values.tolist(), counts.tolist(), strict=True))

@@ -27,7 +27,15 @@ _BLOCK_SETS = 64
 
 @dataclass(frozen=True)
 class SurfaceIntegrals:
-    """`flux` is H_r = ∮ h_r n dS, (K, R + 1, p). `normalization` is Q_r = ∫ 2 h_r′, (K, R + 1)."""
+    """`flux` is H_r = ∮ h_r n dS, (K, R + 1, p). `normalization` is Q_r = ∫ 2 h_r′, (K, R + 1).
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> found = rs.surface_integrals(rs.box_family([0, 0], [1, 2, 3]), degree=4, domain=(0, 18))
+    >>> found.flux.shape, found.normalization.shape
+    ((3, 5, 2), (3, 5))
+    """
 
     flux: Floats
     normalization: Floats
@@ -35,7 +43,15 @@ class SurfaceIntegrals:
 
 @dataclass(frozen=True)
 class RadialMoments:
-    """`mass` is ∫ h_r, of shape (K, R + 1). `first` is ∫ ζ h_r, of shape (K, R + 1, p)."""
+    """`mass` is ∫ h_r, of shape (K, R + 1). `first` is ∫ ζ h_r, of shape (K, R + 1, p).
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> moments = rs.radial_moments(rs.box([0, 0], [2, 1]), degree=3, domain=(0, 5))
+    >>> moments.first[0] / moments.mass[0]  # h_0 is 1, so this is the centroid
+    array([1. , 0.5])
+    """
 
     mass: Floats
     first: Floats
@@ -43,7 +59,15 @@ class RadialMoments:
 
 @dataclass(frozen=True)
 class Integral:
-    """An integral's `value`, and an estimate of its absolute `error`."""
+    """An integral's `value`, and an estimate of its absolute `error`.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> found = rs.integrate(lambda x: x[:, 0] ** 2, rs.box([0, 0], [3, 1]))
+    >>> round(found.value, 9), found.error < 1e-6
+    (9.0, True)
+    """
 
     value: Any
     error: Any
@@ -62,18 +86,39 @@ def surface_integrals(sets: Sets, *, degree: int, domain: ArrayLike) -> SurfaceI
         The highest degree R, at most 40.
     domain
         The interval (t_min, t_max) that is mapped to [-1, 1]. See `squared_norm_range`.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> found = rs.surface_integrals(rs.box([0, 0], [1, 1]), degree=1, domain=(0, 2))
+    >>> found.flux[1] / found.normalization[1]  # a constant weight gives the centroid
+    array([0.5, 0.5])
     """
     normalization, flux = _radial(sets, degree, domain, derivative=True)
     return SurfaceIntegrals(flux, normalization)
 
 
 def radial_moments(sets: Sets, *, degree: int, domain: ArrayLike) -> RadialMoments:
-    """∫ h_r and ∫ ζ h_r over each set in its own dimension, with h_r as in `surface_integrals`."""
+    """∫ h_r and ∫ ζ h_r over each set in its own dimension, with h_r as in `surface_integrals`.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.radial_moments(rs.box([0, 0], [1, 1]), degree=1, domain=(0, 2)).mass.round(4)
+    array([ 1.    , -0.3333])
+    """
     return RadialMoments(*_radial(sets, degree, domain, derivative=False))
 
 
 def squared_norm_range(space: Polytope) -> tuple[float, float]:
-    """The least and greatest ‖ζ‖² on a set: the `domain` that suits the sets inside it."""
+    """The least and greatest ‖ζ‖² on a set: the `domain` that suits the sets inside it.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.squared_norm_range(rs.box([1, 1], [2, 3]))
+    (2.0, 13.0)
+    """
     if space.is_empty:
         raise ValueError("space is empty")
     nearest = space.nearest(np.zeros(space.ambient_dim))

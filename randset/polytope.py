@@ -35,13 +35,27 @@ def joined(sets: ConvexSet | Iterable[ConvexSet]) -> Stored:
 
 class _Exports:
     def to_shapely(self) -> shapely.Geometry | Geometries:
-        """A shapely geometry, or an array of them, for sets in the plane."""
+        """A shapely geometry, or an array of them, for sets in the plane.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.box([0, 0], [2, 1]).to_shapely().area
+        2.0
+        """
         from randset.files.shapely_io import to_shapely
 
         return to_shapely(self)  # type: ignore[arg-type]
 
     def to_trimesh(self) -> trimesh.Trimesh | list[trimesh.Trimesh]:
-        """A triangle mesh, or a list of them, for sets in three dimensions."""
+        """A triangle mesh, or a list of them, for sets in three dimensions.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.box([0, 0, 0], [1, 2, 3]).to_trimesh().is_watertight
+        True
+        """
         from randset.files.trimesh_io import to_trimesh
 
         return to_trimesh(self)  # type: ignore[arg-type]
@@ -153,6 +167,15 @@ class PolytopeArray(FaceAttributes[Ints, Floats, Bools], ConvexSetArray, _Export
     ----------
     sets
         Polytopes, or arrays of them, to put one after another.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> sets = rs.PolytopeArray([rs.box([0, 0], [2, 2]), rs.hull([[0, 0], [1, 0], [0, 1]])])
+    >>> sets.volume
+    array([4. , 0.5])
+    >>> sets[1]
+    <Polytope in 2-D: 3 vertices, 3 facets, volume 0.5>
     """
 
     def __init__(self, sets: Iterable[Sets]) -> None:
@@ -205,6 +228,7 @@ class PolytopeArray(FaceAttributes[Ints, Floats, Bools], ConvexSetArray, _Export
 
     @property
     def facets(self) -> list[list[Ints]]:
+        """Each set's `facets`."""
         return [each.facets for each in self]
 
     def __repr__(self) -> str:

@@ -21,6 +21,12 @@ def hausdorff(P: ConvexSet, Q: ConvexSet) -> float | Floats:
     """The furthest that a point of either set is from the other, element by element.
 
     It is 0 between two empty sets, and inf between an empty set and any other.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.hausdorff(rs.box([0, 0], [1, 1]), rs.box([0, 0], [4, 5]))
+    5.0
     """
     p = checked_set(P, "P").ambient_dim
     return cast("float | Floats", P._compare(hausdorff_distances, checked_set(Q, "Q", p)))
@@ -31,13 +37,28 @@ def inside_pairs(summands: Summands, tests: ConvexSet) -> Bools:
 
     A list of arrays stands for their Minkowski sum, element by element, which is never built:
     support functions add. In the list, points of shape (K, n, p) stand for their hulls.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.inside_pairs(rs.box_family([0, 0], [1, 3]), rs.box_family([0, 0], [2, 4]))
+    array([[ True,  True],
+           [False,  True]])
     """
     sets = _sum_of(summands)
     return all_pairs.inside_pairs(sets, checked_set(tests, "tests", sets.p)._settled)
 
 
 def meeting_pairs(sets: ConvexSet, tests: ConvexSet) -> Bools:
-    """Whether set k meets test j, of shape (K, m)."""
+    """Whether set k meets test j, of shape (K, m).
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.meeting_pairs(rs.box_family([0, 0], [1, 3]), rs.box([[1, 1], [2, 2]], [5, 5]))
+    array([[ True, False],
+           [ True,  True]])
+    """
     own = checked_set(sets, "sets")._settled
     return all_pairs.meeting_pairs(own, checked_set(tests, "tests", own.p)._settled)
 
@@ -46,6 +67,12 @@ def gauge(summands: Summands, test: ConvexSet, center: ArrayLike) -> Floats:
     """The least s ≥ 0 with set k inside ``center + s * (test - center)``, of shape (K,).
 
     It is inf where no copy holds the set. `summands` is as for `inside_pairs`.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.gauge(rs.box([0, 0], [[1, 2], [3, 1]]), rs.box([-1, -1], [1, 1]), [0, 0]).round(6)
+    array([2., 3.])
     """
     sets = _sum_of(summands)
     body = checked_set(test, "test", sets.p)._settled

@@ -62,8 +62,10 @@ def posterior(
 
     Examples
     --------
-    >>> import curator, randset as rs
-    >>> posterior(curator.models.RegimeLimit(rs.box([0], [1])), [0.3], "centroid").mean.round(6)
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> curator.posterior(model, [0.3], "centroid").mean.round(6)
     array([0.6])
     """
     if not hasattr(model, "space") or not hasattr(model, "simulate"):

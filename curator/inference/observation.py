@@ -18,7 +18,17 @@ Selection: TypeAlias = Literal["uniform", "centroid"] | Callable[[Any], ArrayLik
 
 
 class ImpossibleOutputError(ValueError):
-    """No θ that the prior allows gives the published output, or does so often enough to find."""
+    """No θ that the prior allows gives the published output, or does so often enough to find.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> curator.posterior(model, [1.5], selection="uniform")
+    Traceback (most recent call last):
+    curator.inference.observation.ImpossibleOutputError: the model cannot produce the ...
+    """
 
 
 def impossible(output: Floats, prior: Prior, reason: str) -> ImpossibleOutputError:

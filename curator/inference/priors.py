@@ -90,6 +90,12 @@ def read_prior(
 
     Either one table of draws with columns ``theta1``..``thetap``, or ``scipy.stats`` distributions
     such as ``beta(2, 5)``: one for all coordinates, or one for each. Nothing is evaluated as code.
+
+    Examples
+    --------
+    >>> import curator
+    >>> float(curator.read_prior(["norm(40, 5)"], 1).ppf(0.5))
+    40.0
     """
     if not specifications:
         return None

@@ -37,6 +37,17 @@ def infer(
     A release with noisy sums gives its own likelihood, for the quantities that it names. Any other
     is simulated over a range of populations. The other arguments are those of `curator.posterior`.
     No data are read and no budget is spent.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("mean")
+    >>> table = study.model.table([37.0], rng=0)  # synthetic rows whose mean is 37
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add(study.dataset, epsilon=1)
+    >>> post = curator.infer(curator.release(study, table, ledger=ledger), "norm(40, 5)")
+    >>> post.method, abs(post.mean - 37) < 1
+    ('measured', array([ True]))
     """
     if isinstance(release, str | PathLike):
         release = load_release(release)

@@ -73,6 +73,16 @@ def calibrate(
     -------
     Fit
         ``.mapping``, ``.rmse``, ``.baselines`` and ``.within_tolerance``, among others.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> thetas, sets = curator.models.simulate_pairs(model, 100, rng=0)
+    >>> fit = curator.calibrate(thetas, sets, model.space, family="vertex", degree=1)
+    >>> fit.rmse < 1e-8, fit.baselines["centroid"] > 0.1
+    (True, True)
     """
     _check_settings(family, degree, tolerance, rng)
     degree = degree if degree == "auto" else int(degree)

@@ -31,6 +31,13 @@ class QuadraticMapping:
         The minimiser of f, for all sets or for each.
     matrix : (p, p) array_like, optional
         Positive definite; by default the identity.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> curator.QuadraticMapping(center=[2, 0.5])(rs.box([0, 0], [1, 1]))
+    array([1. , 0.5])
     """
 
     def __init__(self, center: ArrayLike, matrix: ArrayLike | None = None) -> None:
@@ -83,6 +90,15 @@ class ConvexMapping:
         Takes (n, p) points to n values.
     gradient
         Takes (n, p) points to (n, p) gradients or subgradients. By default, finite differences.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import curator
+    >>> import randset as rs
+    >>> entropy = curator.ConvexMapping(lambda z: (z * np.log(z)).sum(axis=1))
+    >>> entropy(rs.box([0, 0], [1, 1])).round(3)
+    array([0.368, 0.368])
     """
 
     f: Callable[[Floats], ArrayLike]

@@ -27,6 +27,13 @@ class EndpointMapping:
         Θ.
     margin : float
         The paper's h, in the units of θ.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> curator.EndpointMapping(rs.box([0], [1]), margin=0.01)(rs.box([0.3], [1]))
+    array([0.3])
     """
 
     space: rs.Polytope

@@ -86,6 +86,16 @@ class Fit:
         The integer that reproduces the fit, or None if a generator was given.
     title, description, settings, briefing, sections
         What the report says of the study.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> thetas, sets = curator.models.simulate_pairs(model, 100, rng=0)
+    >>> fit = curator.calibrate(thetas, sets, model.space, family="vertex", degree=1)
+    >>> fit.mapping, fit.within_tolerance
+    (<DecisionMapping: vertex, degree 1 in 1-D>, True)
     """
 
     mapping: DecisionMapping

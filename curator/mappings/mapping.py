@@ -23,6 +23,16 @@ class DecisionMapping:
 
     Get one from `curator.calibrate` or `curator.load_mapping`, and call it on sets. It succeeds
     on every non-empty set inside its space, and a set's result does not depend on its batch.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> thetas, sets = curator.models.simulate_pairs(model, 100, rng=0)
+    >>> fit = curator.calibrate(thetas, sets, model.space, family="vertex", degree=1)
+    >>> fit.mapping(rs.box([[0], [0.7]], [[0.2], [1]])).round(6).ravel()
+    array([0.2, 0.7])
     """
 
     def __init__(self, record: MappingRecord) -> None:
@@ -76,7 +86,18 @@ class DecisionMapping:
         )
 
     def target(self, sets: SetsLike) -> Floats:
-        """M̂(T), which may lie outside T: (K, p), or (p,) for one Polytope."""
+        """M̂(T), which may lie outside T: (K, p), or (p,) for one Polytope.
+
+        Examples
+        --------
+        >>> import curator
+        >>> import randset as rs
+        >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+        >>> thetas, sets = curator.models.simulate_pairs(model, 100, rng=0)
+        >>> fit = curator.calibrate(thetas, sets, model.space, family="vertex", degree=1)
+        >>> fit.mapping.target(rs.box([0], [0.2])).round(6)
+        array([0.2])
+        """
         return self._by_chunk(self._target, sets, None)
 
     def combine(self, members: Members) -> Floats:
@@ -90,16 +111,49 @@ class DecisionMapping:
         return family.select(ordered, family.locate(ordered, 0, self.coefficients))
 
     def objective(self, sets: SetsLike) -> Callable[[ArrayLike], Floats]:
-        """f̂ for these sets: it takes (K, p) points, or one (p,) point, to (K,) values."""
+        """f̂ for these sets: it takes (K, p) points, or one (p,) point, to (K,) values.
+
+        Examples
+        --------
+        >>> import curator
+        >>> import randset as rs
+        >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+        >>> thetas, sets = curator.models.simulate_pairs(model, 100, rng=0)
+        >>> fit = curator.calibrate(thetas, sets, model.space, family="vertex", degree=1)
+        >>> f = fit.mapping.objective(rs.box([0], [0.2]))
+        >>> round(float(f([0.7])), 6)  # the squared distance to the target, 0.2
+        0.25
+        """
         target = self.target(sets)
         return lambda points: np.square(np.asarray(points, dtype=np.float64) - target).sum(axis=-1)
 
     def weight(self, argument: ArrayLike) -> Floats:
-        """The fitted weight at values of its argument, whose range is `domain`."""
+        """The fitted weight at values of its argument, whose range is `domain`.
+
+        Examples
+        --------
+        >>> import curator
+        >>> import randset as rs
+        >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+        >>> thetas, sets = curator.models.simulate_pairs(model, 100, rng=0)
+        >>> fit = curator.calibrate(thetas, sets, model.space, family="vertex", degree=1)
+        >>> fit.mapping.weight([0, 0.5]).round(6)  # none on the boundary of the space
+        array([0., 1.])
+        """
         return self._family.weight(np.asarray(argument, dtype=np.float64), self.coefficients)
 
     def save(self, path: FilePath) -> None:
-        """Write the mapping as JSON, atomically."""
+        """Write the mapping as JSON, atomically.
+
+        Examples
+        --------
+        >>> import curator
+        >>> import randset as rs
+        >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+        >>> thetas, sets = curator.models.simulate_pairs(model, 100, rng=0)
+        >>> fit = curator.calibrate(thetas, sets, model.space, family="vertex", degree=1)
+        >>> fit.mapping.save("mapping.json")
+        """
         self._record.save(path)
 
     def __repr__(self) -> str:
@@ -160,5 +214,17 @@ def describe(family: FamilyName, degree: int) -> str:
 
 
 def load_mapping(path: FilePath) -> DecisionMapping:
-    """Read a mapping.json. A damaged file, or one in a newer format, raises ``ValueError``."""
+    """Read a mapping.json. A damaged file, or one in a newer format, raises ``ValueError``.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> thetas, sets = curator.models.simulate_pairs(model, 100, rng=0)
+    >>> fit = curator.calibrate(thetas, sets, model.space, family="vertex", degree=1)
+    >>> fit.mapping.save("mapping.json")
+    >>> curator.load_mapping("mapping.json")
+    <DecisionMapping: vertex, degree 1 in 1-D>
+    """
     return DecisionMapping(load_record(MappingRecord, path, "mapping", version=VERSION))

@@ -22,6 +22,17 @@ def calibrate_table(path: FilePath, space: rs.Polytope, **options: Any) -> Fit:
     """Calibrate on a table of sets with ``theta`` columns. `options` are those of `calibrate`.
 
     With a ``member`` column, the members family is among the candidates.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> thetas, sets = curator.models.simulate_pairs(model, 100, rng=0)
+    >>> rs.write_table("sims.csv", sets, thetas=thetas)
+    >>> fit = curator.calibrate_table("sims.csv", model.space, family="vertex", degree=1)
+    >>> fit.within_tolerance
+    True
     """
     table = rs.read_table(path)
     if table.thetas is None:
@@ -36,7 +47,20 @@ def calibrate_table(path: FilePath, space: rs.Polytope, **options: Any) -> Fit:
 def apply_table(
     mapping: DecisionMapping, path: FilePath, *, progress: Progress | None = None
 ) -> dict[str, Any]:
-    """The columns ``set`` and ``theta1`` to ``thetap``: each set's label and selected point."""
+    """The columns ``set`` and ``theta1`` to ``thetap``: each set's label and selected point.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> thetas, sets = curator.models.simulate_pairs(model, 100, rng=0)
+    >>> rs.write_table("sims.csv", sets, thetas=thetas)
+    >>> fit = curator.calibrate_table("sims.csv", model.space, family="vertex", degree=1)
+    >>> np.allclose(curator.apply_table(fit.mapping, "sims.csv")["theta1"], thetas[:, 0])
+    True
+    """
     table = rs.read_table(path)
     with _naming_sets(path, table):
         sets = _batch(table) if mapping.family == "members" else table.sets

@@ -28,7 +28,14 @@ def regime_of(power: float) -> int:
 
 @dataclass(frozen=True)
 class Rate:
-    """The sequence ``constant * N**power``. Call it on N for its value."""
+    """The sequence ``constant * N**power``. Call it on N for its value.
+
+    Examples
+    --------
+    >>> import curator
+    >>> curator.models.Rate(2, 0.5)(100)
+    20.0
+    """
 
     constant: float = 1.0
     power: float = 0.0
@@ -62,6 +69,13 @@ class BudgetSequence:
         K_N, for subsample and aggregate. By default √N.
     gamma : float
         The Gaussian mechanism's δ_N falls like exp(−n_N^(2γ) / 2), for γ from 0 to ½.
+
+    Examples
+    --------
+    >>> import curator
+    >>> from curator.models import BudgetSequence, Rate
+    >>> BudgetSequence(epsilon=Rate(1, -1)).regime("laplace")
+    3
     """
 
     epsilon: Rate = Rate()
@@ -117,6 +131,15 @@ class BudgetLimit(ModelBase):
     ----------
     regimes : dict
         Each candidate's regime, by label.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> from curator.models import BudgetLimit, BudgetSequence, Rate
+    >>> sequences = [BudgetSequence(epsilon=Rate(1, -2)), BudgetSequence()]
+    >>> BudgetLimit(rs.box([0], [1]), sequences).regimes
+    {'sequence 1, laplace': 1, 'sequence 2, laplace': 2}
     """
 
     def __init__(

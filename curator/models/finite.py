@@ -88,6 +88,13 @@ class FiniteSample(ModelBase):
 
     Each draw takes a fresh population. The candidates share its table and have independent noise,
     as in a release.
+
+    Examples
+    --------
+    >>> import curator
+    >>> model = curator.load_study("mean").model
+    >>> model.simulate([[30.0], [50.0]], rng=0).points.round(-1).ravel()
+    array([30., 50.])
     """
 
     frame: Frame

@@ -23,6 +23,13 @@ class Members:
         The value of each estimator in each set.
     labels : sequence of J str, optional
         The estimators' names. Without them, estimators are told apart by position.
+
+    Examples
+    --------
+    >>> import curator
+    >>> members = curator.Members([[[0, 0], [3, 4]]], labels=["precise", "noisy"])
+    >>> members.sets.measure
+    array([5.])
     """
 
     def __init__(self, points: ArrayLike, labels: Sequence[str] | None = None) -> None:

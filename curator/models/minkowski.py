@@ -22,6 +22,15 @@ class MinkowskiLimit(ModelBase):
         Ψ − θ, so that a consistent statistic is the origin alone.
     noise : RandomSet or Polytope
         A, drawn independently of Ψ.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> psi, noise = rs.hull([[0, 0], [1, 1]]), rs.box([-1, -1], [1, 1])
+    >>> model = curator.models.MinkowskiLimit(rs.box([0, 0], [9, 9]), psi, noise)
+    >>> model.simulate([[4, 4]])[0]
+    <Polytope in 2-D: 6 vertices, 6 facets, volume 8>
     """
 
     def __init__(

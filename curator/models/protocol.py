@@ -19,6 +19,17 @@ class Model(Protocol):
 
     A discrete model also has ``atoms(thetas) -> Atoms``. A model that expects θ in some parts
     of Θ more than in others has ``stretch(thetas)``, which moves evenly spread values there.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> class Blurred:
+    ...     space = rs.box([0, 0], [1, 1])
+    ...     def simulate(self, thetas, rng):
+    ...         return rs.box(thetas * rng.random(thetas.shape), thetas)
+    >>> curator.models.simulate_sets(Blurred(), [[0.5, 0.5]], rng=0).contains([0.5, 0.5])
+    array([ True])
     """
 
     @property
@@ -30,7 +41,17 @@ class Model(Protocol):
 
 
 class Atoms(NamedTuple):
-    """The A sets that a discrete model can give at each of K values of θ."""
+    """The A sets that a discrete model can give at each of K values of θ.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> sets, probabilities = model.atoms([[0.3]])
+    >>> sets.volume, probabilities
+    (array([0.3, 0.7]), array([[0.5, 0.5]]))
+    """
 
     sets: rs.PolytopeArray
     """K·A sets: those of the first θ, then those of the second, and so on."""
@@ -39,7 +60,19 @@ class Atoms(NamedTuple):
 
 
 class ModelBase(ABC):
-    """Gives a model that defines `space` and `simulate` the built-in models' other methods."""
+    """Gives a model that defines `space` and `simulate` the built-in models' other methods.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> class Exact(curator.models.ModelBase):
+    ...     space = rs.box([0, 0], [1, 1])
+    ...     def simulate(self, thetas, rng=None):
+    ...         return rs.box(thetas, thetas)
+    >>> Exact().random_set([0.2, 0.5]).sample(1)[0]
+    <Polytope in 2-D: the point [0.2, 0.5]>
+    """
 
     space: rs.Polytope
 
@@ -63,7 +96,16 @@ def atoms_of(model: Model, thetas: Floats) -> Atoms | None:
 
 
 def random_set(model: Model, theta: ArrayLike) -> rs.RandomSet:
-    """The random set of any model at one (p,) `theta`, exact where the model is discrete."""
+    """The random set of any model at one (p,) `theta`, exact where the model is discrete.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> curator.models.random_set(model, [0.3])
+    <RandomSet: 2 atoms, p = 1>
+    """
     row = checked_thetas(np.reshape(theta, (1, -1)), model.space)
     atoms = atoms_of(model, row)
     if atoms is not None:

@@ -40,6 +40,15 @@ class RegimeLimit(ModelBase):
         `regimes`. By default a tenth of Θ's width on each axis.
     noise : {"laplace", "gaussian"}, or one for each 3 in `regimes`
         The law of regime 3's noise. A Gaussian's scale is its standard deviation.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> sets, probabilities = model.random_set([0.3]).atoms
+    >>> sets.volume, probabilities
+    (array([0.3, 0.7]), array([0.5, 0.5]))
     """
 
     def __init__(

@@ -41,6 +41,13 @@ def lay_out(
         8 dimensions.
     margin
         Shrink the space about its centre first, by this share of its width on each side.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> curator.models.lay_out(rs.box([0], [1]), 4, "grid").ravel()
+    array([0.125, 0.375, 0.625, 0.875])
     """
     if layout not in ("sobol", "grid"):
         raise ValueError(f'layout must be "sobol" or "grid", not {layout!r}')
@@ -83,7 +90,16 @@ def simulate_sets(
     progress: Progress | None = None,
     stage: str = "Simulating",
 ) -> rs.PolytopeArray | Members:
-    """Draw one set at each of the (K, p) `thetas`. The result does not depend on `executor`."""
+    """Draw one set at each of the (K, p) `thetas`. The result does not depend on `executor`.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> curator.models.simulate_sets(model, [[0.5], [0.5]], rng=0).volume
+    array([0.5, 0.5])
+    """
     values = checked_thetas(thetas, model.space)
     starts = range(0, len(values), _CHUNK_SIZE)
     seeds = _seeds(rng, len(starts))
@@ -108,7 +124,17 @@ def simulate_pairs(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> tuple[Floats, rs.PolytopeArray | Members]:
-    """The input of `curator.calibrate`: θ's from `lay_out`, and a set drawn at each."""
+    """The input of `curator.calibrate`: θ's from `lay_out`, and a set drawn at each.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> thetas, sets = curator.models.simulate_pairs(model, 100, rng=0)
+    >>> thetas.shape, bool(sets.contains(thetas).all())
+    ((100, 1), True)
+    """
     for_thetas, for_sets = _seeds(rng, 2)
     thetas = lay_out(model.space, size, layout, margin=margin, rng=for_thetas)
     if hasattr(model, "stretch"):

@@ -15,14 +15,35 @@ _EXACT = Context(prec=2 * _MOST_PLACES)
 
 
 class BudgetError(ValueError):
-    """A query costs more than its data set has left."""
+    """A query costs more than its data set has left.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("mean")
+    >>> table = study.model.table([37.0], rng=0)  # synthetic rows whose mean is 37
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add(study.dataset, epsilon=0.1)
+    >>> curator.release(study, table, ledger=ledger)
+    Traceback (most recent call last):
+    curator.privacy.budget.BudgetError: refused: this costs ε = 0.5, δ = 0, but the ...
+    """
 
     exit_status = 3
 
 
 @dataclass(frozen=True)
 class Budget:
-    """An amount of privacy loss. `Budget.of` checks one that a user has typed."""
+    """An amount of privacy loss. `Budget.of` checks one that a user has typed.
+
+    Examples
+    --------
+    >>> import curator
+    >>> curator.Budget.of(1).covers(curator.Budget.of(0.5))
+    True
+    >>> print(curator.Budget.of(0.5, 1e-6))
+    ε = 0.5, δ = 1e-6
+    """
 
     epsilon: Decimal = Decimal(0)
     delta: Decimal = Decimal(0)

@@ -85,6 +85,14 @@ class Ledger:
     path : path or Ledger, optional
         By default the file that the environment variable ``CURATOR_LEDGER`` names, or else
         ``randset/ledger.sqlite`` in the user's data folder. `add` creates the file.
+
+    Examples
+    --------
+    >>> import curator
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add("survey", epsilon=2)
+    >>> print(ledger.account("survey").left)
+    ε = 2, δ = 0
     """
 
     def __init__(self, path: FilePath | Ledger | None = None) -> None:

@@ -41,8 +41,9 @@ def ik_bandwidth(
 
     Examples
     --------
+    >>> from curator import rdd
     >>> ages = [62, 62, 63, 63, 64, 64, 65, 65, 66, 66, 67, 67]
-    >>> ik_bandwidth(ages, [age >= 65 for age in ages], cutoff=65)
+    >>> rdd.ik_bandwidth(ages, [age >= 65 for age in ages], cutoff=65)
     2.5
     """
     running, outcome = clean_columns({"x": x, "y": y}, nan_policy)

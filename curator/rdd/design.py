@@ -11,7 +11,16 @@ from randset.types import Floats, Seed
 
 @dataclass(frozen=True)
 class Design:
-    """x uniform on [−1, 1] around the cutoff 0, a polynomial on each side, and uniform errors."""
+    """x uniform on [−1, 1] around the cutoff 0, a polynomial on each side, and uniform errors.
+
+    Examples
+    --------
+    >>> from curator import rdd
+    >>> design = rdd.Design(below=(0.0, 1.0), above=(2.0, 1.0), error_sd=0.1)
+    >>> x, y = design.sample(500, rng=0)
+    >>> design.effect, x.shape
+    (2.0, (500,))
+    """
 
     below: tuple[float, ...] = (0.35, 1.27, 7.18, 20.21, 21.54, 7.33)
     """The coefficients of E[y | x] below the cutoff, from the constant up."""

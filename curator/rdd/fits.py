@@ -19,7 +19,16 @@ ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Fit:
-    """An estimated treatment effect at the cutoff. Pairs are (below, above)."""
+    """An estimated treatment effect at the cutoff. Pairs are (below, above).
+
+    Examples
+    --------
+    >>> from curator import rdd
+    >>> x, y = rdd.PAPER_DESIGN.sample(10_000, rng=0)  # the true effect is 0.3
+    >>> fit = rdd.local_linear(x, y, bandwidth=0.1)
+    >>> round(fit.estimate, 1), fit.p_value < 0.001
+    (0.3, True)
+    """
 
     estimate: float
     se: float
@@ -86,8 +95,9 @@ def local_linear(
 
     Examples
     --------
+    >>> from curator import rdd
     >>> x = [-3, -2, -1, 1, 2, 3]
-    >>> round(local_linear(x, [-3, -2, -1, 3, 4, 5], bandwidth=4).estimate, 12)
+    >>> round(rdd.local_linear(x, [-3, -2, -1, 3, 4, 5], bandwidth=4).estimate, 12)
     2.0
     """
     return _fit(x, y, cutoff, bandwidth, kernel, treated, covariates, nan_policy, sloped=True)
@@ -109,6 +119,12 @@ def kernel_mean(
     Takes the arguments of `local_linear`, and is **not private**. Its bias is linear in the
     bandwidth, which has no default: the Imbens–Kalyanaraman rule is made for lines and is
     far too wide for means.
+
+    Examples
+    --------
+    >>> from curator import rdd
+    >>> rdd.kernel_mean([-2, -1, 1, 2], [0, 2, 4, 6], bandwidth=3, kernel="uniform").estimate
+    4.0
     """
     if bandwidth is None:
         raise ValueError("kernel_mean needs a bandwidth; only local_linear can choose its own")

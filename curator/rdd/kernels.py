@@ -45,6 +45,12 @@ def kernel_weights(distances: ArrayLike, kernel: str = "triangular") -> Floats:
     """Return the weight of rows at these distances from the cutoff, measured in bandwidths.
 
     The weight at the cutoff is 1. The uniform kernel includes the ends of its window.
+
+    Examples
+    --------
+    >>> from curator import rdd
+    >>> rdd.kernel_weights([0, 0.5, -0.5, 2], "triangular")
+    array([1. , 0.5, 0.5, 0. ])
     """
     chosen = find_kernel(kernel)
     a = np.abs(np.asarray(distances, dtype=float))

@@ -19,7 +19,16 @@ Pair: TypeAlias = tuple[Sample, Sample]
 
 @dataclass(frozen=True)
 class Sensitivity:
-    """The supremum of an estimate's change when one row is replaced, and tables that show it."""
+    """The supremum of an estimate's change when one row is replaced, and tables that show it.
+
+    Examples
+    --------
+    >>> from curator import rdd
+    >>> sensitivity = rdd.local_linear_sensitivity((0, 1))
+    >>> first, second = (rdd.local_linear(*rows, bandwidth=1) for rows in sensitivity.pair(1000))
+    >>> abs(first.estimate - second.estimate) > 1000
+    True
+    """
 
     value: float
     attained: bool
@@ -49,6 +58,12 @@ def weighted_average_sensitivity(rows: int, weights: Bounds, values: Bounds) -> 
     rows : int
     weights, values : (lower, upper)
         The bounds on each weight b and each value a. Those on the values may be infinite.
+
+    Examples
+    --------
+    >>> from curator import rdd
+    >>> rdd.weighted_average_sensitivity(10, weights=(1, 1), values=(0, 1)).value
+    0.1
     """
     light, heavy = weights
     if not 0 <= light <= heavy < math.inf or heavy == 0:
@@ -91,6 +106,14 @@ def kernel_mean_sensitivity(
         The fewest rows that any table has in the window, below and above the cutoff.
     cutoff, bandwidth : float
         They only place the rows of the pair.
+
+    Examples
+    --------
+    >>> from curator import rdd
+    >>> rdd.kernel_mean_sensitivity((0, 1)).value
+    2.0
+    >>> rdd.kernel_mean_sensitivity((0, 1), "uniform", min_rows=9).value
+    0.2
     """
     ranges = (bounds, bounds if bounds_above is None else bounds_above)
     widths = (_width("bounds", ranges[0]), _width("bounds_above", ranges[1]))
@@ -130,6 +153,12 @@ def local_linear_sensitivity(
 
     When all of one side's rows nearly share one x, a single y tilts the line without limit.
     The pair holds for every kernel. The arguments are those of `kernel_mean_sensitivity`.
+
+    Examples
+    --------
+    >>> from curator import rdd
+    >>> rdd.local_linear_sensitivity((0, 1)).value
+    inf
     """
     find_kernel(kernel)
     _width("bounds", bounds)

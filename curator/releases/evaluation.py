@@ -54,6 +54,15 @@ class Evaluation:
     promised
         The RMSE that the study's simulation gives at this θ, in a favourable, a typical and an
         unfavourable population: the 10th, 50th and 90th percentiles.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("mean")
+    >>> table = study.model.table([37.0], rng=0)  # synthetic rows whose mean is 37
+    >>> trial = curator.evaluate(study, table, repeats=50, rng=0)
+    >>> trial.names, trial.value.round()
+    (['hours'], array([37.]))
     """
 
     names: list[str]
@@ -107,6 +116,14 @@ def evaluate(
 
     Each run draws the study's number of rows from the table, with replacement, and adds seeded
     noise. Nothing is charged and **nothing is private**, so never pass a confidential table.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("mean")
+    >>> table = study.model.table([37.0], rng=0)  # synthetic rows whose mean is 37
+    >>> curator.evaluate(study, table, repeats=50, rng=0).rmse < 0.5
+    True
     """
     require_level(level)
     if not 2 <= repeats <= MAX_REPEATS:

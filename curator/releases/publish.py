@@ -69,6 +69,19 @@ def release(
     ------
     BudgetError
         If the data set cannot pay. This and any other ``ValueError`` come before the charge.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("mean")
+    >>> table = study.model.table([37.0], rng=0)  # synthetic rows whose mean is 37
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add(study.dataset, epsilon=1)
+    >>> first = curator.release(study, table, ledger=ledger)
+    >>> abs(first.estimate - 37) < 1, first.repeated
+    (array([ True]), False)
+    >>> curator.release(study, table, ledger=ledger).repeated
+    True
     """
     return ReleaseQuestion(study, mapping, ledger).ask(table, out, again, force, tell)
 
@@ -160,6 +173,16 @@ class Preview(Quote):
         The same error for each member, by label.
     expected_error
         The error in a typical population and its range, in words.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("mean")
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add(study.dataset, epsilon=1)
+    >>> preview = curator.preview_release(study, ledger=ledger)
+    >>> preview.affordable, preview.answered
+    (True, None)
     """
 
     rmse: float
@@ -175,7 +198,17 @@ def preview_release(
     *,
     rng: Seed = 0,
 ) -> Preview:
-    """A dry run of `release`, which needs no table and charges nothing."""
+    """A dry run of `release`, which needs no table and charges nothing.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("mean")
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add(study.dataset, epsilon=1)
+    >>> print(curator.preview_release(study, ledger=ledger).cost)
+    ε = 0.5, δ = 0
+    """
     from curator.studies.briefing import expected_error
     from curator.studies.trials import simulate_trials
 

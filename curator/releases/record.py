@@ -84,6 +84,18 @@ class Release:
         The contents of release.json.
     repeated
         Whether the ledger had the answer already, so that nothing was charged this time.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("mean")
+    >>> table = study.model.table([37.0], rng=0)  # synthetic rows whose mean is 37
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add(study.dataset, epsilon=1)
+    >>> release = curator.release(study, table, ledger=ledger)
+    >>> low, high = release.confidence_interval(0.95)
+    >>> release.quantities, release.epsilon
+    (['mean of hours'], 0.5)
     """
 
     record: ReleaseRecord
@@ -261,5 +273,17 @@ class Release:
 
 
 def load_release(path: FilePath) -> Release:
-    """Read a release.json. A damaged file, or one in a newer format, raises ``ValueError``."""
+    """Read a release.json. A damaged file, or one in a newer format, raises ``ValueError``.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("mean")
+    >>> table = study.model.table([37.0], rng=0)  # synthetic rows whose mean is 37
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add(study.dataset, epsilon=1)
+    >>> _ = curator.release(study, table, ledger=ledger, out="public")
+    >>> curator.load_release("public/release.json").quantities
+    ['mean of hours']
+    """
     return Release(load_record(ReleaseRecord, path, "release", version=VERSION))

@@ -42,6 +42,14 @@ class Validation:
         For each candidate with one level, the kept rows beyond it, by label.
     warnings
         What looks wrong, in words.
+
+    Examples
+    --------
+    >>> import curator
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add("my-survey", epsilon=1)
+    >>> curator.validate("mean", {"hours": [40, 35, 120]}, ledger=ledger).clipped
+    {'hours': 1}
     """
 
     rows: int
@@ -77,6 +85,15 @@ def validate(
 
     It raises the errors that a release would raise about the table. The `ledger` is only asked for
     the data set's unit, and the data set need not be registered yet.
+
+    Examples
+    --------
+    >>> import curator
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add("my-survey", epsilon=1)
+    >>> counts = curator.validate("mean", {"hours": [40, 35, None]}, ledger=ledger)
+    >>> counts.rows, counts.kept, counts.incomplete
+    (3, 2, 1)
     """
     study = private_study(study)
     units = {account.name: account.unit for account in Ledger(ledger).accounts()}

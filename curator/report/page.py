@@ -34,14 +34,35 @@ _STYLE = {
 
 
 def write_report(fit: Fit, path: FilePath) -> None:
-    """Write a fit's report: one HTML page that loads nothing from elsewhere."""
+    """Write a fit's report: one HTML page that loads nothing from elsewhere.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> thetas, sets = curator.models.simulate_pairs(model, 100, rng=0)
+    >>> fit = curator.calibrate(thetas, sets, model.space, family="vertex", degree=1)
+    >>> curator.write_report(fit, "report.html")
+    """
     page = render_report(fit)
     with rs.atomic_write(path) as scratch:
         scratch.write_text(page, encoding="utf-8")
 
 
 def save_calibration(fit: Fit, folder: FilePath) -> tuple[Path, Path]:
-    """Write mapping.json and report.html in `folder`, made if need be, and return their paths."""
+    """Write mapping.json and report.html in `folder`, made if need be, and return their paths.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> thetas, sets = curator.models.simulate_pairs(model, 100, rng=0)
+    >>> fit = curator.calibrate(thetas, sets, model.space, family="vertex", degree=1)
+    >>> [path.name for path in curator.save_calibration(fit, "fit")]
+    ['mapping.json', 'report.html']
+    """
     page = render_report(fit)
     mapping, report = Path(folder, "mapping.json"), Path(folder, "report.html")
     mapping.parent.mkdir(parents=True, exist_ok=True)

@@ -50,7 +50,15 @@ class CalibrationTable(Record):
 
 
 class Study(Record):
-    """The contents of a study file. A subclass supplies the model."""
+    """The contents of a study file. A subclass supplies the model.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("running-example")
+    >>> study.with_calibration(draws=100, family="vertex", degree=1).calibrate().within_tolerance
+    True
+    """
 
     version: Literal[1] = 1
     title: str = ""

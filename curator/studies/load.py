@@ -16,7 +16,14 @@ _BUILTIN = Path(__file__).with_name("builtin")
 
 
 def builtin_studies() -> dict[str, str]:
-    """The title of each built-in study, by name."""
+    """The title of each built-in study, by name.
+
+    Examples
+    --------
+    >>> import curator
+    >>> curator.builtin_studies()["mean"]
+    'A bounded mean'
+    """
     return {path.stem: _read(path).get("title", "") for path in sorted(_BUILTIN.glob("*.toml"))}
 
 
@@ -25,6 +32,12 @@ def load_study(source: FilePath) -> Study:
 
     A file with a ``dataset`` key gives a private study, and one with a ``[model]`` table a limit
     study. Unknown keys are refused by name.
+
+    Examples
+    --------
+    >>> import curator
+    >>> curator.load_study("mean").title
+    'A bounded mean'
     """
     path = Path(source)
     if not path.is_file():
@@ -61,7 +74,14 @@ def private_study(source: Study | FilePath) -> "PrivateStudy":
 
 
 def init_study(name: str, path: FilePath | None = None) -> Path:
-    """Write a built-in study, with its comments, to a new file: by default ``NAME.toml``."""
+    """Write a built-in study, with its comments, to a new file: by default ``NAME.toml``.
+
+    Examples
+    --------
+    >>> import curator
+    >>> curator.init_study("mean").name
+    'mean.toml'
+    """
     builtin = _builtin(name, f"there is no built-in study named {name}")
     target = Path(builtin.name if path is None else path)
     if target.exists():

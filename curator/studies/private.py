@@ -47,7 +47,17 @@ _MANY_ORDERS = 100
 
 
 class PrivateStudy(Study):
-    """The contents of a study file with a ``dataset`` key. All of it is public."""
+    """The contents of a study file with a ``dataset`` key. All of it is public.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("mean")
+    >>> study.dataset, study.rows
+    ('my-survey', 10000)
+    >>> print(study.cost)
+    ε = 0.5, δ = 0
+    """
 
     dataset: str = Field(min_length=1)
     rows: int = Field(ge=1, le=MAX_ROWS)

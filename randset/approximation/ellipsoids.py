@@ -33,7 +33,16 @@ def approximate_ball(
     tolerance: float | None = None,
     n_directions: int | None = None,
 ) -> Approximation:
-    """Enclose the ball about a (p,) `center` between two polytopes; see `approximate`."""
+    """Enclose the ball about a (p,) `center` between two polytopes; see `approximate`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import randset as rs
+    >>> disc = rs.approximate_ball([0, 0], 2, tolerance=0.01)
+    >>> disc.inner.volume < 4 * np.pi < disc.outer.volume
+    True
+    """
     if not (np.ndim(radius) == 0 and 0 <= radius < np.inf):
         raise ValueError(f"radius must be a finite number, 0 or more, not {radius}")
     matrix = radius * np.eye(np.size(center))
@@ -52,6 +61,14 @@ def approximate_ellipsoid(
     `center` has shape (p,) and `matrix` (p, k), of any rank. For the ellipsoid of a covariance
     matrix, pass its Cholesky factor. The options are those of `approximate`, where a
     direction is a vertex of the inner polytope; the outer one is an enlarged copy of it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import randset as rs
+    >>> oval = rs.approximate_ellipsoid([0, 0], [[3, 0], [0, 1]], tolerance=0.01)
+    >>> oval.inner.volume < 3 * np.pi < oval.outer.volume
+    True
     """
     center, matrix = as_floats(center, "center"), as_floats(matrix, "matrix")
     if center.ndim != 1 or matrix.ndim != 2 or len(matrix) != len(center) or not matrix.size:

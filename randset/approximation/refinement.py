@@ -19,6 +19,13 @@ class Approximation:
     inner, outer : Polytope
     error : float
         A bound on the Hausdorff distance between them, and so from either of them to C.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> disc = rs.approximate_ball([0, 0], 1, n_directions=8)
+    >>> disc.outer.contains(disc.inner), round(disc.error, 3)
+    (True, 0.082)
     """
 
     inner: Polytope

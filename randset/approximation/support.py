@@ -65,6 +65,14 @@ def approximate(
     ------
     LimitError
         If the tolerance is not reached within `n_directions`, or within the limit for p.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import randset as rs
+    >>> disc = rs.approximate(lambda u: np.linalg.norm(u, axis=1), 2, tolerance=1e-3)
+    >>> round(disc.inner.volume, 2), round(disc.outer.volume, 2)
+    (3.14, 3.14)
     """
     budget = direction_budget(_LIMITS, ambient_dim, tolerance, n_directions)
     fresh = np.vstack([np.eye(ambient_dim), -np.eye(ambient_dim)])

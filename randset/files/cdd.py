@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 import randset as rs
 from randset.atomic import atomic_write
 from randset.convex import ConvexSet, ConvexSetArray
-from randset.files.cdd_syntax import Matrix, parse, unparse
+from randset.files.cdd_syntax import CddMatrix, parse, unparse
 from randset.files.text import as_utf8
 from randset.forms.explicit import Explicit
 from randset.forms.mixed import pieces
@@ -32,7 +32,7 @@ def read_cdd(path: FilePath, tolerance: ArrayLike | None) -> ConvexSet:
     return (_from_generators if matrix.are_generators else _from_inequalities)(matrix, rounding)
 
 
-def _from_inequalities(matrix: Matrix, tolerance: Floats | None) -> ConvexSet:
+def _from_inequalities(matrix: CddMatrix, tolerance: Floats | None) -> ConvexSet:
     rows = np.vstack([matrix.rows, -matrix.rows[matrix.linear]])
     normals, limits = -rows[:, 1:], rows[:, 0]
     try:
@@ -41,7 +41,7 @@ def _from_inequalities(matrix: Matrix, tolerance: Floats | None) -> ConvexSet:
         return rs.halfspaces(normals, limits, tolerance=tolerance)
 
 
-def _from_generators(matrix: Matrix, tolerance: Floats | None) -> ConvexSet:
+def _from_generators(matrix: CddMatrix, tolerance: Floats | None) -> ConvexSet:
     is_point, coordinates = matrix.rows[:, 0] > 0, matrix.rows[:, 1:]
     if (matrix.linear & is_point).any():
         raise ValueError("linearity names a point; it may name only rows that start with 0")
@@ -77,7 +77,7 @@ def write_cdd(path: FilePath, sets: ConvexSetArray) -> None:
         text = unparse(_inequalities(sets[0]), ROUNDING)
     elif isinstance(one := sets[0], Polytope):
         rows = np.column_stack([np.ones(len(one.vertices)), one.vertices])
-        text = unparse(Matrix(True, rows, np.zeros(len(rows), np.bool_)), 0.0)
+        text = unparse(CddMatrix(True, rows, np.zeros(len(rows), np.bool_)), 0.0)
     else:
         raise ValueError(
             f"cannot write {path}: only a polytope has vertices to list; "
@@ -87,7 +87,7 @@ def write_cdd(path: FilePath, sets: ConvexSetArray) -> None:
         scratch.write_text(text, encoding="ascii", newline="\n")
 
 
-def _inequalities(one: ConvexSet) -> Matrix:
+def _inequalities(one: ConvexSet) -> CddMatrix:
     """The rows that the set was given by, or else its facets. Opposite rows become an equality."""
     form = pieces(one._settled)[0][1]
     if not isinstance(form, Explicit) and form.rows is not None:
@@ -105,7 +105,7 @@ def _inequalities(one: ConvexSet) -> Matrix:
         else:
             linear.setdefault(tuple(row), False)
     kept = np.array(list(linear)).reshape(-1, rows.shape[1])
-    return Matrix(False, kept, np.array(list(linear.values()), np.bool_))
+    return CddMatrix(False, kept, np.array(list(linear.values()), np.bool_))
 
 
 def _facets(polytope: Polytope) -> tuple[Floats, Floats]:

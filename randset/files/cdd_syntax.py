@@ -20,7 +20,7 @@ _WHOLE = 2**53  # Integers up to this are floats.
 Line = tuple[int, str]
 
 
-class Matrix(NamedTuple):
+class CddMatrix(NamedTuple):
     """A row (b, a) means b + a·x ≥ 0. Among generators it is the point a / b, or the ray a."""
 
     are_generators: bool
@@ -28,7 +28,7 @@ class Matrix(NamedTuple):
     linear: Bools  # the equalities, or the rays that are whole lines
 
 
-def parse(text: str, are_generators: bool) -> Matrix:
+def parse(text: str, are_generators: bool) -> CddMatrix:
     """`are_generators` stands unless the file says which it holds."""
     numbered = enumerate(text.splitlines(), start=1)
     lines = [(n, kept) for n, line in numbered if (kept := _COMMENT.sub("", line).strip().lower())]
@@ -52,7 +52,7 @@ def parse(text: str, are_generators: bool) -> Matrix:
     rows = np.array([_row(row, are_generators) for row in cells[1:]]).reshape(-1, len(cells[0]))
     if "nonnegative" in words and not are_generators:
         rows = np.vstack([rows, np.eye(rows.shape[1])[1:]])
-    return Matrix(are_generators, rows, _linear(options, len(rows)))
+    return CddMatrix(are_generators, rows, _linear(options, len(rows)))
 
 
 def _cells(lines: list[Line]) -> list[list[Line]]:
@@ -140,7 +140,7 @@ def _linear(options: list[Line], count: int) -> Bools:
     return linear
 
 
-def unparse(matrix: Matrix, slack: float) -> str:
+def unparse(matrix: CddMatrix, slack: float) -> str:
     """Fractions, which the exact programs need, if short ones are within `slack` of every entry."""
     lines = [f"{'V' if matrix.are_generators else 'H'}-representation"]
     if len(linear := np.flatnonzero(matrix.linear) + 1):

@@ -60,6 +60,13 @@ def from_shapely(
     tolerance : number, or one for each axis
         How far the coordinates were rounded, as for `hull`. Without it, an outline still counts
         as convex if rounding to six decimals or to single precision explains its dents.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> import shapely
+    >>> rs.from_shapely(shapely.box(0, 0, 2, 1))
+    <Polytope in 2-D: 4 vertices, 4 facets, volume 2>
     """
     single = isinstance(geometry, shapely.Geometry)
     geometries = np.atleast_1d(np.asarray(geometry, dtype=object))

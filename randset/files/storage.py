@@ -27,6 +27,13 @@ def save(path: FilePath, sets: Sets) -> None:
     also holds balls, halfspaces and polytopes with too many vertices to list. The write is atomic.
     To store ids or parameters as well, see `write_table`. cdd's ``.ine`` (halfspaces) and ``.ext``
     (vertices) hold a single set.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.save("discs.npz", rs.ball([0, 0], [1, 2]))
+    >>> rs.load("discs.npz")
+    <ConvexSetArray of 2 in 2-D: ball>
     """
     if (suffix := _suffix(path, [".npz", *WRITERS, *cdd.SUFFIXES])) == ".npz":
         write_archive(path, rs.as_array(sets))
@@ -48,6 +55,13 @@ def load(
     The one exception is an unbounded ``.ine`` or ``.ext`` file, which gives a single set, as
     `halfspaces` does. `tolerance` says how far the file's numbers were rounded, as in `hull`.
     Loading never runs code.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.save("square.csv", rs.box([0, 0], [2, 2]))
+    >>> rs.load("square.csv").volume
+    array([4.])
     """
     sets = read_table(path, tolerance=tolerance, encoding=encoding, decimal=decimal).sets
     is_cdd = isinstance(path, str | PathLike) and Path(path).suffix.lower() in cdd.SUFFIXES
@@ -75,6 +89,13 @@ def write_table(
         Each set's parameter.
     member_labels : sequence of length J, optional
         Distinct labels for the points.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.write_table("sets.csv", rs.box_family([0, 0], [1, 2]), ids=["small", "large"])
+    >>> rs.read_table("sets.csv").ids
+    ['small', 'large']
     """
     write = WRITERS[_suffix(path, list(WRITERS))]
     if member_labels is None:

@@ -51,6 +51,13 @@ class SetTable:
         Each set's sampling weight, if `read_table` was given their column.
     clusters : list of str or None
         The label of each set's cluster, likewise.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> table = rs.read_table({"set": ["a", "a"], "x1": [0, 3], "x2": [0, 4]})
+    >>> table.ids, table.sets.measure, table.thetas
+    (['a'], array([5.]), None)
     """
 
     sets: PolytopeArray
@@ -89,6 +96,12 @@ def read_table(
     ------
     ValueError
         Naming the cause, and the set or row where there is one.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.read_table({"set": ["a", "b", "a"], "x1": [0, 5, 1], "x2": [0, 5, 1]}).sets.dim
+    array([1, 0])
     """
     with naming(source):
         if isinstance(source, str | PathLike) and Path(source).suffix.lower() in _NOT_TABLES:

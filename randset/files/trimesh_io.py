@@ -62,6 +62,13 @@ def from_trimesh(
     tolerance : number, or one for each axis
         How far the coordinates were rounded, as for `hull`. Without it, a mesh still counts as
         convex if rounding to six decimals or to seven digits explains its dents.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> import trimesh
+    >>> rs.from_trimesh(trimesh.creation.box([1, 2, 3]))
+    <Polytope in 3-D: 8 vertices, 6 facets, volume 6>
     """
     if isinstance(mesh, Sequence | np.ndarray) and not isinstance(mesh, str):
         sets = [_convert(one, f"mesh {index}", hull, tolerance) for index, one in enumerate(mesh)]

@@ -21,6 +21,13 @@ def write_csv(target: FilePath | TextIO, columns: Mapping[str, ArrayLike]) -> No
 
     Floats read back exactly, and NaN becomes an empty cell. A label that a spreadsheet would run
     as a formula gets a leading apostrophe, which `read_columns` takes off again.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.write_csv("pay.csv", {"name": ["Ann", "Bo"], "pay": [1.5, 2.0]})
+    >>> rs.read_columns("pay.csv", ["pay"])
+    {'pay': array([1.5, 2. ])}
     """
     if isinstance(target, str | PathLike):
         with atomic_write(target) as scratch, scratch.open("w", encoding="utf-8", newline="") as f:

@@ -55,6 +55,14 @@ def map_chunks(
         ``progress(stage, done, size)`` is called as each result arrives.
     chunk_size
         Items to a chunk.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> def total(start, stop, generator):
+    ...     return generator.random(stop - start).sum()
+    >>> round(float(sum(rs.map_chunks(total, 100_000, rng=0))) / 100_000, 2)
+    0.5
     """
     size = checked_count("size", size, least=0)
     chunk_size = checked_count("chunk_size", chunk_size)
@@ -80,7 +88,15 @@ def run_chunks(
     progress: Progress | None,
     stage: str,
 ) -> Iterator[Result]:
-    """Yield the result of each job in order, where a job covers `chunk_size` of `size` items."""
+    """Yield the result of each job in order, where a job covers `chunk_size` of `size` items.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> jobs = [lambda: sum(range(5)), lambda: sum(range(5, 10))]
+    >>> list(rs.run_chunks(jobs, 10, 5, None, None, "Adding"))
+    [10, 35]
+    """
     if executor is not None and not hasattr(executor, "submit"):
         raise ValueError(
             f"executor must be a concurrent.futures.Executor, not {executor!r}; "

@@ -18,6 +18,15 @@ def connect(address: str | None, *, timeout: float = 10.0) -> Iterator[Executor 
         Such as ``"tcp://127.0.0.1:8786"``.
     timeout
         Seconds to wait for the scheduler to answer.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> T = rs.RandomSet.discrete(rs.box_family([0, 0], [1, 2]))
+    >>> with rs.connect(None) as executor:  # or a scheduler's address
+    ...     sets = T.sample(100, rng=0, executor=executor)
+    >>> len(sets)
+    100
     """
     if address is None:
         yield None

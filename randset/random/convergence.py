@@ -48,6 +48,14 @@ class Convergence:
         (m,) probabilities that the limit lies in the test set and touches its boundary relative
         to the parameter space. Where this is positive, the sequence may settle as much below the
         limit although the random sets converge.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> shrinking = {n: rs.box_family([0, 0], [1 / n, 2 / n]) for n in (1, 10)}
+    >>> result = rs.convergence(shrinking, rs.box([-1, -1], [1, 1]))
+    >>> result.sample_sizes, result.steps[0].estimate
+    (array([ 1., 10.]), array([0.5]))
     """
 
     sample_sizes: Floats
@@ -136,6 +144,13 @@ def convergence(
         ``{N: values}``, for those of the `sequence` that are samples with weights or clusters.
     tests, size, rng, executor, progress
         As for `containment`.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> shrinking = {n: rs.box_family([0, 0], [1 / n, 2 / n]) for n in (1, 10)}
+    >>> rs.convergence(shrinking, rs.box([-1, -1], [1, 1])).estimate.ravel()
+    array([0.5, 1. ])
     """
     if not isinstance(sequence, Mapping) or not sequence or not all(n > 0 for n in sequence):
         raise ValueError("sequence must be a dict from positive sample sizes N to random sets")

@@ -61,6 +61,14 @@ class ContainmentCurve:
         a million draws, about 1e-5 beyond, and allowed for in the band.
     survey
         For a sample with weights or clusters, those and each realization's least scale.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> T = rs.RandomSet.discrete(rs.box_family([0, 0], [1, 2]), [0.75, 0.25])
+    >>> curve = rs.containment_curve(T, rs.box([-1, -1], [1, 1]))
+    >>> round(curve.smallest_scale(0.9), 6)
+    2.0
     """
 
     test: rs.Polytope
@@ -204,6 +212,13 @@ def containment_curve(
         central point if the centroid would take a search for faces.
     source, weights, clusters, size, rng, executor, progress
         As for `containment`.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> T = rs.RandomSet.discrete(rs.box_family([0, 0], [1, 2]), [0.75, 0.25])
+    >>> rs.containment_curve(T, rs.box([-1, -1], [1, 1]))([0.5, 1.5, 2.5])
+    array([0.  , 0.75, 1.  ])
     """
     test, point = scaling_center(test, center)
     stream = Stream.of(source, size, rng, executor, progress, weights, clusters)

@@ -22,13 +22,27 @@ _CANDIDATES_PER_DIRECTION = 32
 def scaled_copies(
     test: rs.ConvexSet, scales: ArrayLike, *, center: ArrayLike | None = None
 ) -> rs.PolytopeArray:
-    """Return `test` scaled by each of the (m,) `scales` about `center`, by default its centroid."""
+    """Return `test` scaled by each of the (m,) `scales` about `center`, by default its centroid.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.scaled_copies(rs.box([0, 0], [1, 1]), [1, 2, 3]).volume
+    array([1., 4., 9.])
+    """
     test, point = scaling_center(test, center)
     return _placed(test + -point, point, _sizes("scales", scales))
 
 
 def box_family(center: ArrayLike, half_widths: ArrayLike) -> rs.PolytopeArray:
-    """Return boxes around the (p,) `center`: cubes for (m,) `half_widths`, any for (m, p)."""
+    """Return boxes around the (p,) `center`: cubes for (m,) `half_widths`, any for (m, p).
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.box_family([0, 0], [1, 2]).volume
+    array([ 4., 16.])
+    """
     point = checked_point("center", center)
     widths = as_floats(half_widths, "half_widths")
     if widths.shape[1:] != point.shape:
@@ -38,7 +52,14 @@ def box_family(center: ArrayLike, half_widths: ArrayLike) -> rs.PolytopeArray:
 
 
 def parse_box(text: str) -> rs.Polytope:
-    """Return the box written as ``lower:upper`` for each coordinate, such as ``"-1:1,0:2"``."""
+    """Return the box written as ``lower:upper`` for each coordinate, such as ``"-1:1,0:2"``.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.parse_box("-1:1,0:2").bounds
+    (array([-1.,  0.]), array([1., 2.]))
+    """
     try:
         sides = np.array([[float(end) for end in side.split(":")] for side in text.split(",")])
         lower, upper = sides.T
@@ -52,7 +73,14 @@ def parse_box(text: str) -> rs.Polytope:
 
 
 def simplex_family(center: ArrayLike, radii: ArrayLike) -> rs.PolytopeArray:
-    """Return regular simplices whose vertices lie at the (m,) `radii` from the (p,) `center`."""
+    """Return regular simplices whose vertices lie at the (m,) `radii` from the (p,) `center`.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.simplex_family([0, 0], [1, 2]).n_vertices
+    array([3, 3])
+    """
     point = checked_point("center", center)
     p = len(point)
     corners = np.vstack([np.eye(p), np.full(p, (1 - np.sqrt(p + 1)) / p)])
@@ -73,6 +101,12 @@ def ball_family(
         Whether each holds its ball, instead of lying in it. The two kinds bracket the ball's
         containment and capacity, loosely in high dimensions. To meet a given error, scale the
         result of `approximate_ball` instead. `ball` gives the balls themselves, exactly.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.ball_family([0, 0], [1, 2], n_vertices=64).volume.round(2)
+    array([ 3.14, 12.55])
     """
     point = checked_point("center", center)
     if len(point) not in _DIRECTIONS:
@@ -88,7 +122,15 @@ def ball_family(
 def random_family(
     space: rs.Polytope, count: int, *, n_points: int | None = None, rng: Seed = None
 ) -> rs.PolytopeArray:
-    """Return `count` hulls of `n_points` uniform points of `space`, by default 2p + 2 each."""
+    """Return `count` hulls of `n_points` uniform points of `space`, by default 2p + 2 each.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> space = rs.box([0, 0], [1, 1])
+    >>> space.contains(rs.random_family(space, 3, rng=0))
+    array([ True,  True,  True])
+    """
     if space.is_empty:
         raise ValueError("space is empty")
     p = space.ambient_dim
@@ -98,7 +140,14 @@ def random_family(
 
 
 def enlarge(tests: Sets, margin: float) -> rs.PolytopeArray:
-    """Return each test set with all points within `margin` of it in every coordinate."""
+    """Return each test set with all points within `margin` of it in every coordinate.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.enlarge(rs.box([0, 0], [1, 1]), 0.5).volume
+    array([4.])
+    """
     sets = checked_sets("tests", tests)
     reach = np.full(sets.ambient_dim, checked_margin(margin))
     return sets + rs.box(-reach, reach) if margin else sets

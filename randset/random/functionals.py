@@ -47,6 +47,14 @@ class FunctionalEstimate:
         For coverage, the (m, p) points.
     design, variance
         For a sample with weights or clusters, those and the (m,) variances that they imply.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> sets = rs.box_family([0, 0], [1, 2, 3, 4])
+    >>> result = rs.containment(sets, rs.box_family([0, 0], [1.5, 3.5]))
+    >>> result.estimate, result.exact
+    (array([0.25, 0.75]), False)
     """
 
     name: str
@@ -196,6 +204,13 @@ def containment(
     -------
     FunctionalEstimate
         With ``.estimate`` of shape (m,) and ``.confidence_interval(level)``.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> T = rs.RandomSet.discrete(rs.box_family([0, 0], [1, 2]), [0.75, 0.25])
+    >>> rs.containment(T, rs.box_family([0, 0], [0.5, 1, 2]))
+    <containment, exact: [0.  , 0.75, 1.  ]>
     """
     stream = Stream.of(source, size, rng, executor, progress, weights, clusters)
     return _estimate("containment", stream, checked_sets("tests", tests), rs.inside_pairs)
@@ -215,6 +230,13 @@ def capacity(
     """Estimate the capacity functional P(T meets K) at each test set K.
 
     Sets that only touch do meet. The parameters and the result are those of `containment`.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> T = rs.RandomSet.discrete(rs.box_family([0, 0], [1, 2]), [0.75, 0.25])
+    >>> rs.capacity(T, rs.box([[1, 1], [2, 2]], [3, 3]))
+    <capacity, exact: [1.  , 0.25]>
     """
     stream = Stream.of(source, size, rng, executor, progress, weights, clusters)
     return _estimate("capacity", stream, checked_sets("tests", tests), rs.meeting_pairs)
@@ -234,6 +256,13 @@ def coverage(
     """Estimate the coverage function P(x ∈ T) at (m, p) `points`, or at one (p,) point.
 
     The other parameters and the result are those of `containment`.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> T = rs.RandomSet.discrete(rs.box_family([0, 0], [1, 2]), [0.75, 0.25])
+    >>> rs.coverage(T, [[0, 0], [1.5, 0], [3, 0]]).estimate
+    array([1.  , 0.25, 0.  ])
     """
     locations = np.atleast_2d(as_floats(points, "points").copy())
     if locations.ndim != 2 or not np.isfinite(locations).all():

@@ -54,6 +54,13 @@ class Identification:
         P(T ⊂ K) for the cubes K around θ₀, by half-width.
     explanation
         What has and has not been established.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> result = rs.identify(rs.RandomSet.constant(rs.box([0, 0], [1, 1])), [2, 2])
+    >>> result.verdict, result.identified, result.beta
+    ('biased', False, 1.0)
     """
 
     verdict: Verdict
@@ -123,6 +130,14 @@ def identify(
         The confidence of statements made from a sample.
     weights, clusters, size, rng, executor, progress
         As for `containment`.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> rs.identify(rs.RandomSet.constant(rs.hull([[0, 0]])), [0, 0]).verdict
+    'identified'
+    >>> rs.identify(rs.RandomSet.constant(rs.box([-1, -1], [1, 1])), [0, 0]).verdict
+    'inconsistent'
     """
     point, error = checked_point("theta", theta), error_rate(level)
     near, cube = box_family(point, [checked_margin(margin)]), box_family(point, [1.0])[0]

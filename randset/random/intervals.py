@@ -13,7 +13,16 @@ PROBABILITY_SLACK = 1e-12
 
 
 class ConfidenceInterval(NamedTuple):
-    """Lower and upper confidence limits, each shaped like the estimate."""
+    """Lower and upper confidence limits, each shaped like the estimate.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> sets = rs.box([[0, 0], [0, 0]], [[1, 1], [3, 3]])
+    >>> low, high = rs.containment(sets, rs.box([0, 0], [2, 2])).confidence_interval(0.95)
+    >>> low.round(3), high.round(3)
+    (array([0.013]), array([0.987]))
+    """
 
     low: Floats
     high: Floats

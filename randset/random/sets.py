@@ -52,6 +52,16 @@ class RandomSet:
         It must take all its randomness from the ``numpy.random.Generator`` that it is given.
     ambient_dim
         The dimension that every realization must have, if known.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> def squares(size, rng):
+    ...     corner = rng.uniform(size=(size, 2))
+    ...     return rs.box(corner, corner + 1)
+    >>> T = rs.RandomSet(squares)
+    >>> rs.containment(T, rs.box([0, 0], [1.5, 1.5]), rng=0).estimate.round(2)
+    array([0.25])
     """
 
     __array_ufunc__ = None
@@ -75,12 +85,25 @@ class RandomSet:
         """Take one of K `sets` with the (K,) `probabilities`, equal by default.
 
         Functionals of the result are exact. Sets of probability zero are dropped.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.RandomSet.discrete(rs.box_family([0, 0], [1, 2]), [0.75, 0.25])
+        <RandomSet: 2 atoms, p = 2>
         """
         return cls._of(Atoms.checked(cast("rs.PolytopeArray", rs.as_array(sets)), probabilities))
 
     @classmethod
     def constant(cls, polytope: rs.ConvexSet) -> RandomSet:
-        """Take the same set every time."""
+        """Take the same set every time.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.RandomSet.constant(rs.box([0, 0], [2, 1])).sample(3).volume
+        array([2., 2., 2.])
+        """
         return cls.discrete([polytope])
 
     @classmethod
@@ -90,6 +113,13 @@ class RandomSet:
         """Take the hull of random points.
 
         ``sampler(size, rng)`` returns a (size, n, p) array, or a list of `size` (n_k, p) arrays.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> triangle = rs.RandomSet.from_points(lambda size, rng: rng.normal(size=(size, 3, 2)))
+        >>> triangle.sample(4, rng=0).n_vertices
+        array([3, 3, 3, 3])
         """
         return cls._of(Sampled(sampler, ambient_dim, gives_points=True))
 
@@ -130,7 +160,15 @@ class RandomSet:
         executor: Executor | None = None,
         progress: Progress | None = None,
     ) -> rs.PolytopeArray:
-        """Draw `size` realizations: those that a simulated functional sees with the same `rng`."""
+        """Draw `size` realizations: those that a simulated functional sees with the same `rng`.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> T = rs.RandomSet.discrete(rs.box_family([0, 0], [1, 2]))
+        >>> T.sample(1000, rng=0)
+        <PolytopeArray of 1,000 in 2-D, 4 vertices>
+        """
         count, chunks, drawn, stored = checked_count("size", size), [], 0, 0
         for chunk in map_chunks(
             lambda start, stop, generator: rs.concatenate([self.draw(stop - start, generator)]),
@@ -163,7 +201,16 @@ class RandomSet:
         return summands
 
     def map(self, function: Callable[[rs.PolytopeArray], rs.PolytopeArray]) -> RandomSet:
-        """Transform each realization by `function`, which takes and returns K sets."""
+        """Transform each realization by `function`, which takes and returns K sets.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> T = rs.RandomSet.discrete(rs.box_family([0, 0], [1, 2]))
+        >>> sets, probabilities = T.map(lambda sets: sets & rs.box([0, 0], [9, 9])).atoms
+        >>> sets.volume, probabilities
+        (array([1., 4.]), array([0.5, 0.5]))
+        """
         return self._of(self._merged().map(function))
 
     def _merged(self) -> Term:
@@ -176,7 +223,14 @@ class RandomSet:
         return self._of(*(term.map(function, dim) for term in self.terms))
 
     def project(self, axes: Sequence[int]) -> RandomSet:
-        """Keep the coordinates `axes`."""
+        """Keep the coordinates `axes`.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> rs.RandomSet.constant(rs.box([0, 0], [2, 1])).project([0]).ambient_dim
+        1
+        """
         return self._linear(lambda sets: sets.project(axes), len(axes))
 
     def __add__(self, other: RandomSet | rs.ConvexSet | ArrayLike) -> RandomSet:
@@ -213,7 +267,15 @@ class RandomSet:
         return self._combine(operator.and_, other)
 
     def convex_union(self, other: RandomSet | rs.ConvexSet) -> RandomSet:
-        """Take the hull of this set and an independent or fixed one."""
+        """Take the hull of this set and an independent or fixed one.
+
+        Examples
+        --------
+        >>> import randset as rs
+        >>> T = rs.RandomSet.discrete(rs.hull([[[1, 0]], [[0, 2]]]))
+        >>> T.convex_union(rs.hull([[0, 0]])).atoms[0].measure
+        array([1., 2.])
+        """
         return self._combine(lambda own, theirs: own.convex_union(theirs), other)
 
     __radd__ = __add__

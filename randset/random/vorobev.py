@@ -43,6 +43,13 @@ class VorobevSet:
         The K realizations or atoms that define it, and their (K,) relative weights.
     clusters
         (K,) numbers of the clusters of a sample's realizations; None for atoms.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> T = rs.RandomSet.discrete(rs.box_family([0, 0], [1, 2]), [0.75, 0.25])
+    >>> rs.vorobev_quantile(T, 0.5).coverage([[0, 0], [1.5, 0]])
+    array([1.  , 0.25])
     """
 
     level: float
@@ -125,6 +132,13 @@ def vorobev_quantile(
         How many random points measure volumes above one dimension.
     source, weights, clusters, size, rng, executor, progress
         As for `containment`.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> T = rs.RandomSet.discrete(rs.box_family([0, 0], [1, 2]), [0.75, 0.25])
+    >>> rs.vorobev_quantile(T, 0.5).contains([[0, 0], [1.5, 0]])
+    array([ True, False])
     """
     level = checked_probability("level", level)
     stream = Stream.of(source, size, rng, executor, progress, weights, clusters)
@@ -145,6 +159,13 @@ def vorobev_expectation(
     """Return the smallest quantile Q_r whose volume is at least the random set's mean volume.
 
     If the realizations are flat, that is Q_1. The parameters are those of `vorobev_quantile`.
+
+    Examples
+    --------
+    >>> import randset as rs
+    >>> T = rs.RandomSet.discrete(rs.box_family([0, 0], [1, 2]), [0.75, 0.25])
+    >>> rs.vorobev_expectation(T, rng=0).level
+    0.25
     """
     stream = Stream.of(source, size, rng, executor, progress, weights, clusters)
     return _level_set(stream, None, probes)

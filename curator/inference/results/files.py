@@ -14,7 +14,17 @@ DRAWS = 10_000
 
 
 def summarize_posterior(posterior: Posterior, level: float = 0.95) -> dict[str, Any]:
-    """The contents of posterior.json: ``summarize_posterior(post)["mean"]`` is a list of p."""
+    """The contents of posterior.json: ``summarize_posterior(post)["mean"]`` is a list of p.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> post = curator.posterior(model, [0.3], selection="uniform", rng=0)
+    >>> curator.summarize_posterior(post)["output"]
+    [0.3]
+    """
     region = posterior.credible_region(level)
     low, high = posterior.credible_interval(level)
     points, probabilities = posterior.atoms
@@ -45,7 +55,17 @@ def summarize_posterior(posterior: Posterior, level: float = 0.95) -> dict[str, 
 def save_posterior(
     posterior: Posterior, folder: FilePath, level: float = 0.95, *, rng: Seed = None
 ) -> list[Path]:
-    """Write posterior.json, draws.csv and posterior.png in `folder`, and return their paths."""
+    """Write posterior.json, draws.csv and posterior.png in `folder`, and return their paths.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> post = curator.posterior(model, [0.3], selection="uniform", rng=0)
+    >>> [path.name for path in curator.save_posterior(post, "posterior")]
+    ['posterior.json', 'draws.csv', 'posterior.png']
+    """
     from curator.inference.results.plots import posterior_figure
 
     text = json.dumps(summarize_posterior(posterior, level), indent=2)

@@ -34,6 +34,15 @@ class Posterior:
         How near a simulated output had to come, in the units of θ. It is 0 without smoothing.
     names : list of str or None
         The names of θ's coordinates, if they are known.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> post = curator.posterior(model, [0.3], selection="uniform", rng=0)
+    >>> post.method, post.pdf([[0.2], [0.5]]).round(2)
+    ('exact', array([0.8 , 1.28]))
     """
 
     output: Floats

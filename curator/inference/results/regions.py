@@ -28,6 +28,15 @@ class CredibleRegion:
         range of floats it is 0 or infinite.
     dim : int
         The dimension of its thickest piece.
+
+    Examples
+    --------
+    >>> import curator
+    >>> import randset as rs
+    >>> model = curator.models.RegimeLimit(rs.box([0], [1]))
+    >>> post = curator.posterior(model, [0.3], selection="uniform", rng=0)
+    >>> post.credible_region(0.95).contains([[0.01], [0.5]])
+    array([False,  True])
     """
 
     level: float

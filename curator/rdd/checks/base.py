@@ -39,13 +39,35 @@ MAX_DRAWS = 1_000_000
 
 @dataclass(frozen=True)
 class CheckPreview(Quote):
-    """What a check would cost (nothing, if it was run before), and its power at each jump."""
+    """What a check would cost (nothing, if it was run before), and its power at each jump.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("rdd")
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add(study.dataset, epsilon=1)
+    >>> preview = curator.checks.ManipulationTest(study, epsilon=0.5).preview(ledger=ledger)
+    >>> preview.affordable, preview.answered
+    (True, None)
+    """
 
     power: dict[float, float]
 
 
 class Check(ABC):
-    """A private test of "no jump at the cutoff", for the design of an ``rdd`` study."""
+    """A private test of "no jump at the cutoff", for the design of an ``rdd`` study.
+
+    Examples
+    --------
+    >>> import curator
+    >>> check = curator.checks.ManipulationTest("rdd", epsilon=0.5)
+    >>> isinstance(check, curator.checks.Check)
+    True
+    >>> false_alarms, power = check.power([0.0, 0.5], rng=0)
+    >>> bool(false_alarms < 0.1), bool(power > 0.9)
+    (True, True)
+    """
 
     name: ClassVar[str]
     files: ClassVar[tuple[str, ...]]

@@ -175,6 +175,17 @@ class ManipulationTest(BinnedCheck):
         suits whole numbers and decimals. With only `span`, there are 10.
     span : float, optional
         How far the bins reach on each side. By default, the bandwidth.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("rdd")
+    >>> x, y = curator.rdd.PAPER_DESIGN.sample(100_000, rng=0)
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add(study.dataset, epsilon=1)
+    >>> check = curator.checks.ManipulationTest(study, epsilon=0.5)
+    >>> abs(check.run({"x": x}, ledger=ledger).estimate) < 0.5
+    True
     """
 
     name, label = "manipulation", "rows"
@@ -223,6 +234,16 @@ class BinnedPlot(BinnedCheck):
         By default, the study's outcome.
     bins, span
         As for `ManipulationTest`. More bins cost no more budget, but each is noisier.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("rdd")
+    >>> x, y = curator.rdd.PAPER_DESIGN.sample(100_000, rng=0)
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add(study.dataset, epsilon=1)
+    >>> check = curator.checks.BinnedPlot(study, epsilon=0.5, bins=10, span=0.2)
+    >>> ax = check.run({"x": x, "y": y}, ledger=ledger).plot()
     """
 
     name = "binned"

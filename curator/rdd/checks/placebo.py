@@ -51,6 +51,17 @@ class PlaceboTest(Check):
         The charge. With a δ the noise is Gaussian, and otherwise Laplace.
     bandwidth, kernel : optional
         By default, those of the study's first candidate.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("rdd")
+    >>> x, y = curator.rdd.PAPER_DESIGN.sample(100_000, rng=0)
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add(study.dataset, epsilon=1)
+    >>> check = curator.checks.PlaceboTest(study, "y", lower=-1, upper=2, epsilon=1)
+    >>> check.run({"x": x, "y": y}, ledger=ledger).rejected  # y does jump at the cutoff
+    True
     """
 
     name = "placebo"

@@ -38,6 +38,17 @@ class CheckResult(FileRecord):
 
     Where the noise swamps the rows near the cutoff, the estimate and what follows from it are None
     and the p-value is 1.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("rdd")
+    >>> x, y = curator.rdd.PAPER_DESIGN.sample(100_000, rng=0)
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add(study.dataset, epsilon=1)
+    >>> result = curator.checks.ManipulationTest(study, epsilon=0.5).run({"x": x}, ledger=ledger)
+    >>> result.epsilon, result.rejected == (result.p_value < 0.05)
+    (0.5, True)
     """
 
     format: Literal["curator-check"] = "curator-check"
@@ -152,5 +163,18 @@ class CheckResult(FileRecord):
 
 
 def load_check(path: FilePath) -> CheckResult:
-    """Read a check's JSON file. A damaged one, or one in a newer format, raises ``ValueError``."""
+    """Read a check's JSON file. A damaged one, or one in a newer format, raises ``ValueError``.
+
+    Examples
+    --------
+    >>> import curator
+    >>> study = curator.load_study("rdd")
+    >>> x, y = curator.rdd.PAPER_DESIGN.sample(100_000, rng=0)
+    >>> ledger = curator.Ledger("practice.sqlite")
+    >>> _ = ledger.add(study.dataset, epsilon=1)
+    >>> check = curator.checks.ManipulationTest(study, epsilon=0.5)
+    >>> result = check.run({"x": x}, ledger=ledger, out="public")
+    >>> curator.checks.load_check("public/manipulation.json") == result
+    True
+    """
     return load_record(CheckResult, path, "check", version=VERSION)
