@@ -73,7 +73,6 @@ def test_examples(name, tmp_path, monkeypatch):
 
 def test_every_public_name_has_an_example():
     missing = [name for name, each in PUBLIC.items() if ">>> " not in (each.__doc__ or "")]
-    missing.remove("randset.kernel")
     assert missing == []
 
 

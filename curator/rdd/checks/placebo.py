@@ -59,8 +59,8 @@ class PlaceboTest(Check):
     >>> x, y = curator.rdd.PAPER_DESIGN.sample(100_000, rng=0)
     >>> ledger = curator.Ledger("practice.sqlite")
     >>> _ = ledger.add(study.dataset, epsilon=1)
-    >>> check = curator.checks.PlaceboTest(study, "y", lower=-1, upper=2, epsilon=1)
-    >>> check.run({"x": x, "y": y}, ledger=ledger).rejected  # y does jump at the cutoff
+    >>> check = curator.checks.PlaceboTest(study, "age", 20, 70, epsilon=1, bandwidth=1)
+    >>> abs(check.run({"x": x, "age": 45 + 10 * x}, ledger=ledger).estimate) < 2
     True
     """
 
