@@ -93,8 +93,11 @@ def _plain_numbers(column: pa.ChunkedArray) -> Ints | None:
 
 
 def _renumbered(ids: Ints) -> Ints:
-    if ids.max(initial=0) < 2 * len(ids):
+    if (most := ids.max(initial=0)) < 2 * len(ids):
         return ids
+    least = ids.min(initial=most, where=ids >= 0)
+    if _FEW <= most - least < 2 * len(ids):  # serial numbers that start high
+        return np.asarray(np.maximum(ids - least, -1))
     return _in_order_met(pa.array(ids, mask=ids < 0))
 
 

@@ -80,10 +80,11 @@ def blank_lines(text: pa.Buffer, delimiter: str) -> Ints:
         if len(block) < _SCAN_BYTES + 2:
             block = np.append(block, np.uint8(_LF))
         # Few lines get past a look at their first two bytes.
-        ends, is_short = _line_ends(block[:-1]), block[1:-1] <= _CR
-        is_void = (block <= ord(" ")) | (block == ord(delimiter)) | (block == ord('"'))
-        doubtful = ends & is_void[1:-1] & (is_void[2:] | is_short)
-        if doubtful.any():
+        ends, is_void = _line_ends(block[:-1]), block <= ord(",")  # spaces and quotes are too
+        if delimiter > ",":
+            is_void |= block == ord(delimiter)
+        if (doubtful := ends & is_void[1:-1]).any():
+            doubtful &= is_void[2:] | (block[1:-1] <= _CR)
             firsts = 1 + np.flatnonzero(doubtful)
             blank = np.isin(block[firsts], (_LF, _CR))
             blank[~blank] = [bool(line.match(view, at)) for at in (start + firsts[~blank]).tolist()]

@@ -230,3 +230,8 @@ def test_a_cell_that_is_not_utf8_is_refused_among_serial_numbers(tmp_path):
     (tmp_path / "t.csv").write_bytes(b"a\n" + b"".join(b"%d\n" % k for k in range(5000)) + b"\xe9")
     with pytest.raises(ValueError, match="not UTF-8"):
         rs.read_microdata(tmp_path / "t.csv", labels=["a"])
+
+
+def test_serial_numbers_that_start_high():
+    ids = labelled([None, *range(10**9, 10**9 + 5000), 10**9]).identities("a")
+    assert_array_equal(ids, [-1, *range(5000), 0])
