@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from randset.kernels.dispatch import job_seconds
+from randset.kernels.jobs import as_chunk, chunk_count
 from randset.types import Floats
 
 Result = TypeVar("Result")
@@ -47,14 +47,7 @@ def in_chunks(task: Callable[[int, int], Result], count: int, cost: float | Floa
         starts = [0] if count <= length else list(range(0, count, length))
     if len(starts) == 1:
         return [task(0, count)]
-
-    def chunk(start: int, stop: int) -> Result:
-        token = job_seconds.set(1e-9 * _CHUNK_NANOSECONDS * len(starts))
-        try:
-            return task(start, stop)
-        finally:
-            job_seconds.reset(token)
-
+    chunk = functools.partial(as_chunk, chunk_count.get() * len(starts), task)
     threads = thread_count()
     apply = map if threads == 1 else _pool(threads, os.getpid()).map
     return list(apply(chunk, starts, [*starts[1:], count]))

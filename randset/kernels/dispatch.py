@@ -9,7 +9,6 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import cache, partial
 from typing import Any
 
@@ -18,17 +17,18 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from randset.kernels.cache import Signature
+from randset.kernels.jobs import chunk_count
 from randset.kernels.uncompiled.running import leaves, run_uncompiled
 from randset.kernels.uncompiled.translation import parts
 
 Version = tuple[Any, Signature]
 """A kernel, and the types of the arguments that it is compiled for."""
 
-# Compiling takes about this long to start, and then for each byte of a kernel's bytecode.
-_START_SECONDS, _BYTE_SECONDS = 0.2, 2.5e-4
+# Compiling takes a second to start, and another for so much bytecode. More takes longer than in
+# proportion, since a part is optimised again in each of its callers.
+_BYTES_IN_A_SECOND, _GROWTH = 3800, 1.4
 _FAIR_SHARE = 0.5
 _NOTING_SECONDS = 20.0  # for one call, while versions are noted
-_SLOWDOWN = 300.0  # of an uncompiled kernel
 _MOST_BYTES = 2**25  # of the arrays that an uncompiled call would copy
 
 # What the kernels of a module, or else of a package, are for.
@@ -53,14 +53,12 @@ _SUBJECTS = {
 
 _logger = logging.getLogger("randset")
 _noted: list[set[Version]] = []
-job_seconds = ContextVar("job_seconds", default=0.0)
-"""How long the job that a call is a chunk of would take compiled, if that is known."""
 
 
 def compile_seconds(dispatcher: Any) -> float:
     """A rough guess at how long one version of a kernel takes to compile."""
     size = sum(len(part.__code__.co_code) for part in parts(dispatcher.py_func))
-    return _START_SECONDS + _BYTE_SECONDS * size
+    return 1.0 + float((size / _BYTES_IN_A_SECOND) ** _GROWTH)
 
 
 def compile_when_it_repays(dispatcher: Any) -> Any:
@@ -91,16 +89,14 @@ def _call(dispatcher: Any, *arguments: Any) -> Any:
     signature = tuple(map(dispatcher.typeof_pyval, arguments))
     if not stored.read(signature):
         allowed = _seconds_allowed(dispatcher, signature)
-        if _is_small(arguments, allowed):
-            start, spent = time.perf_counter(), allowed
+        if allowed > 0.0 and _size(arguments) <= _MOST_BYTES:
+            start = time.thread_time()
             try:
-                result = run_uncompiled(function, arguments, allowed)
-                spent = time.perf_counter() - start
-                return result
+                return run_uncompiled(function, arguments, allowed)
             except Exception:  # Whatever stopped the twin, compiled code gives the answer.
                 _logger.debug("%s did not finish uncompiled", function.__name__, exc_info=True)
             finally:
-                stored.add_seconds(signature, spent)
+                stored.add_seconds(signature, time.thread_time() - start)
         _explain(describe(dispatcher, signature))
     return dispatcher.compile(signature)(*arguments)
 
@@ -109,14 +105,17 @@ def _seconds_allowed(dispatcher: Any, signature: Signature) -> float:
     if _noted:
         _noted[-1].add((dispatcher, signature))
         return _NOTING_SECONDS
+    if _always_compiles():
+        return 0.0
+    share = _FAIR_SHARE * compile_seconds(dispatcher)
     spent: float = dispatcher.cache.seconds_uncompiled(signature)
-    return 0.0 if _always_compiles() else _FAIR_SHARE * compile_seconds(dispatcher) - spent
+    # One slow chunk shows that its whole job would take too long.
+    return min(share - spent, share / chunk_count.get())
 
 
-def _is_small(arguments: tuple[Any, ...], allowed: float) -> bool:
+def _size(arguments: tuple[Any, ...]) -> int:
     bounds = (byte_bounds(each) for each in leaves(arguments) if isinstance(each, np.ndarray))
-    size = sum(high - low for low, high in bounds)
-    return _SLOWDOWN * job_seconds.get() < allowed and size <= _MOST_BYTES
+    return sum(high - low for low, high in bounds)
 
 
 def _axes(kind: Any, name: str) -> Iterator[int]:

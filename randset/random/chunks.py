@@ -13,6 +13,7 @@ from typing import TypeVar
 import cloudpickle
 import numpy as np
 
+from randset.kernels.jobs import as_chunk
 from randset.types import Progress, Seed
 
 Result = TypeVar("Result")
@@ -102,7 +103,8 @@ def run_chunks(
             f"executor must be a concurrent.futures.Executor, not {executor!r}; "
             "for a Dask scheduler's address, use connect(address)"
         )
-    results = (job() for job in jobs) if executor is None else _run_on(executor, iter(jobs))
+    chunks = (partial(as_chunk, size // max(chunk_size, 1) or 1, job) for job in jobs)
+    results = (chunk() for chunk in chunks) if executor is None else _run_on(executor, chunks)
     with closing(results):
         for finished, result in enumerate(results, start=1):
             if progress is not None:

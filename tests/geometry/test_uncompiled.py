@@ -10,6 +10,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from randset import map_chunks
 from randset.cli.rehearsal import everyday, rehearse
 from randset.geometry.threads import in_chunks
 from randset.kernels.compiler import loop
@@ -187,10 +188,17 @@ def test_short_runs_add_up_until_compiling_repays(fresh):
     pytest.fail("the kernel was never compiled")
 
 
-def test_a_job_that_is_known_to_be_large_is_compiled_at_once(fresh):
-    kernel = fresh(count_up)
-    in_chunks(lambda start, stop: kernel(np.zeros(1), 1), 100, 1e6)
-    assert kernel.cache.seconds_uncompiled(*kernel.signatures) == 0
+@pytest.mark.parametrize("outer", [1, 20])
+def test_a_job_of_many_chunks_is_judged_by_its_first(fresh, monkeypatch, outer):
+    monkeypatch.setenv("RANDSET_THREADS", "1")
+    kernel, compiled = fresh(count_up), []
+
+    def chunk(start, stop):
+        kernel(np.zeros(1), 100_000)
+        compiled.append(bool(kernel.signatures))
+
+    list(map_chunks(lambda *_: in_chunks(chunk, 400 // outer, 2e6), outer, rng=0, chunk_size=1))
+    assert compiled[0]
 
 
 def test_a_kernel_that_python_cannot_run_is_compiled(fresh):

@@ -2,7 +2,6 @@
 
 import ctypes
 import math
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +10,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from randset.kernels.uncompiled.arrays import wrap
 from randset.kernels.uncompiled.scalars import Single
-from randset.kernels.uncompiled.translation import deadline, twin
+from randset.kernels.uncompiled.translation import limit_time, twin
 
 _MARGIN = 64  # bytes, by which a vector may pass an array's end
 
@@ -75,7 +74,7 @@ def run_uncompiled(function: Any, arguments: tuple[Any, ...], seconds: float = m
     """Call a kernel's twin. After so many seconds it raises `TimeoutError`."""
     blocks, uncompiled = _blocks(arguments), twin(function)
     copies = {key: copy for block in blocks for key, copy in block.copies().items()}
-    deadline.set(time.perf_counter() + seconds)
+    limit_time(seconds)
     with np.errstate(all="ignore"):
         result = uncompiled(*_converted(arguments, copies))
     for block in blocks:

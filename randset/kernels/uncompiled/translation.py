@@ -22,8 +22,22 @@ from randset.kernels.cache import source_of
 from randset.kernels.uncompiled import scalars
 from randset.kernels.uncompiled.arrays import cut, wrap
 
-deadline = ContextVar("deadline", default=math.inf)
-"""A twin that starts a loop after this reading of `time.perf_counter` raises `TimeoutError`."""
+_deadline = ContextVar("deadline", default=math.inf)  # in this thread's processor time
+_next_check = ContextVar("next_check", default=math.inf)  # by the clock, which is quicker to read
+
+
+def limit_time(seconds: float) -> None:
+    """A twin that starts a loop after so much more of this thread's time raises `TimeoutError`."""
+    _deadline.set(time.thread_time() + seconds)
+    _next_check.set(time.perf_counter() + seconds)
+
+
+def _check_time() -> None:
+    left = _deadline.get() - time.thread_time()
+    if left <= 0.0:
+        raise TimeoutError
+    _next_check.set(time.perf_counter() + left)
+
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Div: scalars.divide,
@@ -33,10 +47,11 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.LShift: scalars.shift_left,
     ast.Invert: scalars.invert,
 }
-_CHECK = "if __clock() > __deadline(): raise TimeoutError"
+_CHECK = "if __clock() > __next_check(): __check_time()"
 _HELPERS = {
     "__clock": time.perf_counter,
-    "__deadline": deadline.get,
+    "__next_check": _next_check.get,
+    "__check_time": _check_time,
     **{f"__{each.__name__}": each for each in (*_OPERATORS.values(), cut)},
 }
 
