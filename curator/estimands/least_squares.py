@@ -1,106 +1,104 @@
-"""Least squares and ridge from a noisy Gram matrix, and what the matrix shows of their errors."""
+"""Least squares and ridge from a noisy Gram matrix, with robust errors from a second round."""
 
 from __future__ import annotations
 
 import math
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from curator.estimands.columns import Column, in_words
+from curator.estimands.columns import in_words
+from curator.estimands.design import CentredMoments, Design
+from curator.privacy.adaptive import AdaptiveStatistic, AddNoise
 from curator.privacy.evidence import CLEAR_OF_ZERO, VARIANCE_MARGIN, Evidence
-from curator.privacy.gram import LARGEST_FACTOR, GramTerms
-from curator.privacy.statistics import Statistic, SumNoise
-from curator.privacy.sums import STEP, Table
-from randset.types import Floats
+from curator.privacy.gram import (
+    CACHED_ROWS,
+    LARGEST_FACTOR,
+    VectorTally,
+    gram_sensitivity,
+    symmetric,
+    whole_factors,
+)
+from curator.privacy.influences import (
+    LARGEST_WEIGHT,
+    STRATA,
+    Influences,
+    stratum_sums,
+    stratum_tops,
+    whole_multipliers,
+)
+from curator.privacy.statistics import Frame, SumNoise
+from curator.privacy.sums import STEP, Neighbours, Steps, Table, row_count
+from curator.privacy.tallies import split_by_block
+from randset.types import Floats, Ints
 
-MOST_ROBUST_COVARIATES = 20
-"""The fourth moments of this many are already 32,000 sums."""
-_FOURTH_SHARE = 0.2
-"""The fourth moments' share of the budget, where they are measured."""
-_USEFUL_NOISE = 0.02
-"""They are measured if their means, which are at most 1, would get less noise than this."""
+_LEAST_SIGNAL = 3
+"""If N is under this many variances of the Gram matrix's noise, that outweighs any sampling error,
+and there is no second round."""
+_SECOND_SHARE, _SHARE_RANGE = 0.6, (0.04, 0.3)
+"""The second round's share of the budget is this over the deviation of that noise. Where the noise
+is small, a handful of outliers can outweigh it, and the round must be sharp enough to see them."""
 _UNMEASURED_RATIO = 1.75
 """A sampling variance that was not measured is taken as this multiple of the classical one."""
-_SATURATED = 2.0**62 * STEP
+_FEW_ROWS, _MOST_WIDENING = 0.3, 0.1
+"""A variance that rests on a few rows is itself unsure. Like Satterthwaite's degrees of freedom,
+a curvature in proportion to the influences' fourth powers widens the interval, up to a limit."""
+_SATURATED = 2.0**63 * STEP * 0.995
 
 
-class Design(NamedTuple):
-    """A regression's columns. Inside, each is scaled so that its bounds are ±1."""
+class FirstFit(NamedTuple):
+    """The unpenalised fit to a noisy Gram matrix. A row z moves coordinate j by (a_j·z)(r·z)."""
 
-    covariates: tuple[Column, ...]
-    outcome: Column
+    gram: Floats
+    spread: Floats
+    """Entry (i, j) of the Gram matrix has noise of the deviation spread[i] * spread[j]."""
+    moments: CentredMoments
+    a: Floats
+    r: Floats
+    diagonal: Floats
+    """That of the inverse of X′X, in θ's units."""
 
     @property
-    def columns(self) -> tuple[Column, ...]:
-        return *self.covariates, self.outcome
+    def noise(self) -> Floats:
+        """To first order, coordinate j errs by a′Er, for the matrix E of noise."""
+        return _covariance(self.a * self.spread, self.r * self.spread, self.r * self.spread)
+
+    def curvature(self, readout: Floats) -> Floats:
+        """How each coordinate's noise grows with the square of its distance from the estimate.
+
+        Fieller's figure supposes that the other coefficients are well measured. So it is raised to
+        the mean of those of the covariance's eigenvectors, by their shares in the noise.
+        """
+        a, moments = self.a * self.spread, self.moments
+        d, vectors = a / self.diagonal[..., None], moments.vectors.mT
+        axes = np.concatenate([-vectors @ moments.means[..., :-1, None], vectors], axis=-1)
+        axes, sizes = axes * self.spread[:-1], (moments.rows * moments.values)[..., None, :]
+        shares = (moments.levers(readout) / sizes) ** 2 * np.vecdot(axes, axes)[..., None, :]
+        total = shares.sum(axis=-1) + (readout[:, 0] * self.spread[0] / moments.rows) ** 2
+        mean = np.vecdot(shares, _covariance(axes, axes, axes)[..., None, :] / sizes**2) / total
+        # No table has a negative variance, so one that seems to is all noise.
+        return np.asarray(np.fmax(_covariance(a, d, d), mean).clip(self.diagonal <= 0))
 
     @property
-    def readout(self) -> Floats:
-        """The matrix (p, p) from scaled coefficients to θ, less the outcome's middle."""
-        middles, radii = np.transpose([(each.middle, each.radius) for each in self.covariates])
-        matrix = np.diag(np.r_[1, 1 / radii])
-        matrix[0, 1:] = -middles / radii
-        return np.asarray(self.outcome.radius * matrix)
+    def correction(self) -> Floats:
+        """N / (N − p), for the degrees of freedom that the fit uses."""
+        return np.asarray(self.moments.rows / (self.moments.rows - self.a.shape[-2]).clip(1))
 
-    def unscaled(self, coefficients: Floats) -> Floats:
-        thetas = coefficients @ self.readout.T
-        thetas[..., 0] += self.outcome.middle
-        return thetas
-
-    def scaled(self, thetas: Floats) -> Floats:
-        middles, radii = np.transpose([(each.middle, each.radius) for each in self.covariates])
-        constant = thetas[..., :1] + thetas[..., 1:] @ middles[:, None] - self.outcome.middle
-        coefficients: Floats = np.concatenate([constant, thetas[..., 1:] * radii], axis=-1)
-        return coefficients / self.outcome.radius
+    @property
+    def classical(self) -> Floats:
+        """The sampling variances under equal variances, raised a little for their own noise."""
+        noisy, count = self.r * self.spread, self.moments.rows
+        doubt = np.sqrt(_covariance(noisy, noisy, noisy))
+        squares = np.vecdot(self.r @ self.gram, self.r).clip(0) + VARIANCE_MARGIN * doubt
+        return np.asarray((squares / count).clip(max=1) * self.correction * abs(self.diagonal))
 
 
-class CentredMoments(NamedTuple):
-    """The covariates' covariance C by its eigenvectors, and what a fit needs beside it."""
-
-    rows: Floats
-    means: Floats
-    """Those of the covariates, and then the outcome's."""
-    values: Floats
-    vectors: Floats
-    cross: Floats
-    """The covariances with the outcome, along the eigenvectors."""
-
-    @classmethod
-    def of(cls, gram: Floats, least_count: float) -> CentredMoments:
-        count = gram[..., 0, :1].clip(least_count)
-        means = gram[..., 0, 1:] / count
-        covariance = gram[..., 1:, 1:] / count[..., None] - means[..., None] * means[..., None, :]
-        values, vectors = np.linalg.eigh(covariance[..., :-1, :-1])
-        return cls(count, means, values, vectors, np.vecmat(covariance[..., -1, :-1], vectors))
-
-    def inverses(self, penalties: Floats) -> Floats:
-        """The eigenvalues (..., J, k) of (C + λ)⁻¹. A ridge first raises C's own to 0 or more."""
-        values, ridge = self.values[..., None, :], penalties[:, None]
-        return 1 / np.where(ridge > 0, values.clip(0) + ridge, values)
-
-    def coefficients(self, inverses: Floats) -> Floats:
-        """(..., J, p). The constant is not penalised."""
-        slopes = (inverses * self.cross[..., None, :]) @ self.vectors.mT
-        constant = self.means[..., None, -1:] - slopes @ self.means[..., :-1, None]
-        return np.concatenate([constant, slopes], axis=-1)
-
-    def levers(self, readout: Floats) -> Floats:
-        """How each coordinate of θ depends on the slopes along the eigenvectors, (..., p, k)."""
-        return (readout[:, 1:] - readout[:, :1] * self.means[..., None, :-1]) @ self.vectors
-
-    def influences(self, readout: Floats) -> Floats:
-        """The rows of ``readout @ inv(X′X)``, (..., p, p)."""
-        slopes = (self.levers(readout) / self.values[..., None, :]) @ self.vectors.mT
-        constant = readout[:, :1] - slopes @ self.means[..., :-1, None]
-        return np.concatenate([constant, slopes], axis=-1) / self.rows[..., None]
-
-
-class LeastSquares(GramTerms, Statistic):
+class LeastSquares(AdaptiveStatistic):
     """The coefficients at each of the ridge `penalties`, from the Gram matrix of z = (1, x, y).
 
-    Where the noise allows, a second Gram matrix, of the products of z's entries, gives the fourth
-    moments that robust standard errors need.
+    Where sampling may matter beside the noise, a second round measures the rows' influences on the
+    first round's fit. The output has the Gram matrix's upper triangle, and then those strata.
 
     Parameters
     ----------
@@ -108,26 +106,28 @@ class LeastSquares(GramTerms, Statistic):
         The noise at a sensitivity of 1.
     """
 
-    def __init__(self, design: Design, penalties: Floats, rows: int, noise: SumNoise) -> None:
+    def __init__(self, design: Design, penalties: Floats, frame: Frame, noise: SumNoise) -> None:
         self.design, self.penalties, k = design, penalties, len(design.covariates)
         self.dim = self.level_dim = k + 1
+        self.copies = frame.neighbours.max_rows
         self.quantities = [self._fit_in_words(penalty) for penalty in penalties]
         # The sums of 64 N rows must fit in 63 bits.
-        top = np.clip(2**28.5 / math.sqrt(rows), 2**16, LARGEST_FACTOR)
+        top = np.clip(2**28.5 / math.sqrt(frame.rows), 2**16, LARGEST_FACTOR)
         # Every coefficient's error takes in the noise on X′y and on the means at full weight, and
         # that on X′X only times the slopes, which are mostly under 1.
-        weights = np.r_[1, np.full(k, (k + 1) ** -0.25), 1]
-        limits = [np.floor(top * weights)]
-        self._pairs = tuple(each[:-1] for each in np.triu_indices(k + 2))  # y² is not needed
-        size, odds = len(self._pairs[0]), _FOURTH_SHARE / (1 - _FOURTH_SHARE)
-        fourth = (size * (size + 1) / 2) ** (1 / noise.norm)
-        mean_noise = noise.sd * fourth / _FOURTH_SHARE ** (1 / noise.norm) / rows
-        if k <= MOST_ROBUST_COVARIATES and mean_noise < _USEFUL_NOISE:
-            second = np.linalg.norm(np.triu(np.outer(*2 * limits)).ravel(), noise.norm)
-            limit = math.floor(math.sqrt(odds ** (1 / noise.norm) * second / fourth))
-            limits.append(np.full(size, float(limit)))
-        self.layout = design, *(each[0] for each in limits)
-        super().__init__(limits)
+        self.limits = np.floor(top * np.r_[1, np.full(k, (k + 1) ** -0.25), 1])
+        first = gram_sensitivity(self.limits, noise.norm, Neighbours())
+        sd = noise.sd * first / top**2 / self.copies
+        share = np.clip(_SECOND_SHARE / sd, *_SHARE_RANGE) * (frame.rows > _LEAST_SIGNAL * sd**2)
+        second = min(first * (share / (1 - share) / 2) ** (1 / noise.norm), LARGEST_WEIGHT)
+        self._entries = (k + 2) * (k + 3) // 2
+        self.outputs = self._entries + bool(share) * STRATA * self.dim
+        super().__init__(np.array([1, second * STEP] if share else [1.0]))
+
+    def sensitivity(self, norm: int, neighbours: Neighbours) -> float:
+        strata = neighbours.max_rows * (1 if neighbours.add_remove else 2) ** (1 / norm)
+        first = gram_sensitivity(self.limits, norm, neighbours)
+        return float(np.linalg.norm([first, *strata * self.weights[1:].astype(float)], norm))
 
     def quantity(self, level: int, axis: int) -> str:
         term = f"coefficient of {self.design.covariates[axis - 1].name}" if axis else "constant"
@@ -139,65 +139,87 @@ class LeastSquares(GramTerms, Statistic):
         ridge = f" (estimated with ridge {in_words(penalty)})" if penalty else ""
         return f"least-squares fit of {self.design.outcome.name} on {covariates}{ridge}"
 
-    def vectors(self, rows: Table) -> list[Floats]:
+    @np.errstate(all="ignore")  # a warning would tell of a row's value
+    def _vectors(self, rows: Table, chosen: slice = slice(None)) -> Floats:
+        """(k + 2, n): z times the limits, in whole numbers."""
         columns = self.design.columns
-        z = np.empty((len(columns) + 1, len(rows[columns[0].name])))
-        z[0] = 1
-        for column, scaled in zip(columns, z[1:], strict=True):
-            np.subtract(rows[column.name], column.middle, out=scaled)
-            scaled *= 1 / column.radius
-        vectors = [z]
-        if len(self.limits) > 1:
-            vectors.append((z * self.limits[1][0])[self._pairs[0]])
-            vectors[1] *= z[self._pairs[1]]
-        z *= self.limits[0][:, None]
-        return vectors
+        vectors = np.empty((len(self.limits), len(rows[columns[0].name][chosen])))
+        vectors[0] = self.limits[0]
+        for column, scaled, limit in zip(columns, vectors[1:], self.limits[1:], strict=True):
+            np.subtract(rows[column.name][chosen], column.middle, out=scaled)
+            scaled *= limit / column.radius
+        return whole_factors(vectors, self.limits)
 
-    def estimate(self, sums: Floats) -> Floats:
-        """A penalty only answers the noise, so every level estimates the least-squares fit."""
-        return self.evidence(sums, SumNoise()).without_shrinkage().estimate
+    def add_up(self, rows: Table, block: Ints | None = None, blocks: int = 1) -> Steps:
+        vectors = np.empty((len(self.limits), row_count(rows)), np.float32)  # which holds them
+        for start in range(0, row_count(rows), CACHED_ROWS):
+            chosen = slice(start, start + CACHED_ROWS)
+            vectors[:, chosen] = self._vectors(rows, chosen)
+        return np.array([[VectorTally([own])] for own in split_by_block(vectors, block, blocks)])
+
+    def resampled(self, rows: Table, counts: Floats) -> Steps:
+        vectors = np.split(self._vectors(rows), counts.shape[1], axis=1)
+        pairs = (pair for table in counts for pair in zip(vectors, table, strict=True))
+        return np.array([[VectorTally([nodes], own)] for nodes, own in pairs])
+
+    def _tallies(self, sums: Steps) -> list[VectorTally]:
+        """A table of no rows leaves a 0 in place of its tally."""
+        empty = VectorTally([np.empty((len(self.limits), 0))])
+        return [each if isinstance(each, VectorTally) else empty for each in sums.ravel()]
+
+    def exact_evidence(self, sums: Steps) -> Evidence:
+        grams = np.array([tally.gram for tally in self._tallies(sums)], float)
+        return self.evidence(STEP * grams.reshape(*sums.shape[:-1], -1), SumNoise())
+
+    def measure(self, sums: Steps, add_noise: AddNoise, noise: SumNoise) -> Floats:
+        tallies = self._tallies(sums)
+        output = [STEP * add_noise(np.concatenate([each.gram for each in tallies]))]
+        for weight in self.weights[1:]:
+            fit = self._fit(output[0].reshape(len(tallies), -1), noise)
+            # Each influence is taken over about the deviation of its coefficient.
+            a = fit.a / np.sqrt(fit.noise + fit.classical)[..., None]
+            multipliers = whole_multipliers(np.concatenate([a, fit.r], axis=1) / self.limits)
+            facts = repeat(stratum_tops(noise.sd / STEP / weight)), repeat(weight)
+            strata = np.concatenate(list(map(stratum_sums, tallies, *multipliers, *facts)), None)
+            output.append(add_noise(strata) / weight)
+        return np.concatenate([each.reshape(*sums.shape[:-1], -1) for each in output], axis=-1)
+
+    def _fit(self, triangles: Floats, noise: SumNoise) -> FirstFit:
+        weights, readout = math.sqrt(STEP) * self.limits, self.design.readout
+        gram = symmetric(triangles) / np.outer(weights, weights)
+        spread = math.sqrt(noise.sd) / weights
+        moments = CentredMoments.of(gram, max(spread[0] ** 2, 1))
+        a, r = moments.influences(readout), moments.coefficients(moments.inverses(np.zeros(1)))
+        padded = np.concatenate([a, np.zeros_like(a[..., :1])], axis=-1)
+        return FirstFit(gram, spread, moments, padded, _residuals(r), np.vecdot(a, readout))
 
     @np.errstate(all="ignore")
     def evidence(self, sums: Floats, noise: SumNoise) -> Evidence:
-        weights = [math.sqrt(STEP) * each for each in self.limits]
-        pairs = zip(self.matrices(sums), weights, strict=True)
-        (gram, *fourth), readout = [m / np.outer(w, w) for m, w in pairs], self.design.readout
-        # Entry (i, j) of the Gram matrix has noise of the deviation spread[i] * spread[j].
-        spread = math.sqrt(noise.sd) / weights[0]
-        moments = CentredMoments.of(gram, max(spread[0] ** 2, 1))
-        inverses = moments.inverses(np.r_[self.penalties, 0])
-        coefficients = moments.coefficients(inverses)
-        residuals = np.concatenate([-coefficients, np.ones_like(coefficients[..., :1])], axis=-1)
-
-        # To first order, coordinate j errs by a′Er, for the matrix E of noise. If its true value is
-        # t more, the best of the other coefficients move with it, and r becomes r − t d.
-        a, r = moments.influences(readout), residuals[..., -1:, :]
-        diagonal = np.vecdot(a, readout)
-        a = np.concatenate([a, np.zeros_like(a[..., :1])], axis=-1)
-        sampling = self._classical(gram, r, spread, moments.rows) * abs(diagonal)
-        if fourth:
-            sampling = self._robust(fourth[0], a, r, noise.sd, moments.rows, sampling)
-        else:
-            sampling *= _UNMEASURED_RATIO
-        a, r, d = a * spread, r * spread, a * spread / diagonal[..., None]
-        curvature = _covariance(a, d, d)
+        triangles, strata = np.split(sums, [self._entries], axis=-1)
+        fit, readout = self._fit(triangles, noise), self.design.readout
+        spread, moments, count = fit.spread, fit.moments, fit.gram[..., 0, :1]
+        # If a coordinate's true value is t more, the best of the other coefficients move with it,
+        # and r becomes r − t d.
+        a, r = fit.a * spread, fit.r * spread
+        sampling, widening = self._sampling(fit, strata, noise)
         errors = {
-            "noise": _covariance(a, r, r),
-            "slope": -2 * _covariance(a, r, d),
-            # No table has a negative variance, so one that seems to is all noise.
-            "curvature": np.where(diagonal > 0, curvature, curvature.clip(1)),
-            "sampling": sampling,
+            "noise": fit.noise,
+            "slope": -2 * _covariance(a, r, a / fit.diagonal[..., None]),
+            "curvature": fit.curvature(readout) + widening,
+            "sampling": self.copies * sampling,  # a unit's rows may be copies of each other
             "kurtosis": noise.kurtosis * _concentration(a) * _concentration(r),
-            "rows": gram[..., 0, :1].clip(0),
-            "swamped": (gram[..., 0, :1] < max(CLEAR_OF_ZERO * spread[0] ** 2, self.dim + 0.5))
-            | (sums[..., :1] > _SATURATED * 1.99),
+            "rows": count.clip(0),
+            "swamped": (count < max(CLEAR_OF_ZERO * spread[0] ** 2, self.dim + 0.5))
+            | (sums[..., :1] > _SATURATED),
         }
 
+        inverses = moments.inverses(np.r_[self.penalties, 0])
+        coefficients = moments.coefficients(inverses)
         estimates = self.design.unscaled(coefficients)
         ridge, plain = estimates[..., :-1, :], estimates[..., -1:, :]
         reach = inverses[..., :-1, :] ** 2 @ np.square(moments.levers(readout)).mT * spread[1] ** 2
         reach += (readout[:, 0] * spread[0]) ** 2
-        scores = np.square(residuals[..., :-1, :] * spread).sum(axis=-1, keepdims=True)
+        scores = np.square(_residuals(coefficients[..., :-1, :]) * spread).sum(-1, keepdims=True)
         evidence = Evidence.of(
             ridge,
             shrinkage=ridge - plain,
@@ -206,26 +228,25 @@ class LeastSquares(GramTerms, Statistic):
         )
         return evidence.map(lambda field: field.reshape(*field.shape[:-2], -1))
 
-    def _classical(self, gram: Floats, r: Floats, spread: Floats, count: Floats) -> Floats:
-        """The residuals' variance (..., 1), raised a little for its own noise."""
-        doubt = np.sqrt(_covariance(r * spread, r * spread, r * spread))
-        squares = np.vecdot(r @ gram, r).clip(0) + VARIANCE_MARGIN * doubt
-        return np.asarray(np.minimum(squares, count) / (count - self.dim).clip(1))
+    def _sampling(self, fit: FirstFit, strata: Floats, noise: SumNoise) -> tuple[Floats, Floats]:
+        """White's variance (HC1), drawn to the unmeasured figure as far as it is in doubt, and the
+        curvature that allows for its own sampling error."""
+        classical, from_noise = fit.classical, fit.noise
+        prior, unit = _UNMEASURED_RATIO * classical, (from_noise + classical) * fit.correction
+        if not strata.size:
+            return prior, 0 * prior
+        sd = noise.sd / STEP / self.weights[1]
+        largest = (abs(fit.a).sum(-1) ** 2 / unit).sum(-1, keepdims=True) * abs(fit.r).sum(-1) ** 2
+        shown = Influences.of(strata.reshape(*strata.shape[:-1], STRATA, -1), sd, largest)
+        distrust = 1 / (1 + (classical / (unit * shown.doubt)) ** 2)
+        sampling = np.fmax(unit * shown.squares, distrust * prior)
+        concentration = np.nan_to_num(shown.fourth_powers * (unit / (from_noise + sampling)) ** 2)
+        return sampling, np.minimum(_FEW_ROWS * concentration, _MOST_WIDENING)
 
-    def _robust(
-        self, fourth: Floats, a: Floats, r: Floats, sd: float, count: Floats, classical: Floats
-    ) -> Floats:
-        """White's variance (HC1), drawn to the unmeasured figure as far as it is in doubt."""
-        i, j = self._pairs
-        c = (a[..., i] * r[..., j] + a[..., j] * r[..., i]) / (1 + (i == j))
-        measured = np.vecdot(c @ fourth, c) * count / (count - self.dim).clip(1)
-        size = np.vecdot(c, c) / self.limits[1][0] ** 2
-        doubt = size * (math.sqrt(2) * sd / STEP + count / 4)  # the noise, and the rounding
-        prior = _UNMEASURED_RATIO * classical
-        # Outliers can make the truth many times the prior, so an excess widens the prior too.
-        leeway = np.maximum(classical, measured - prior)
-        trust = np.nan_to_num(1 / (1 + (doubt / leeway) ** 2))
-        return np.asarray(prior + trust * (measured.clip(0) + VARIANCE_MARGIN * doubt - prior))
+
+def _residuals(coefficients: Floats) -> Floats:
+    """The vectors r for which r·z is a row's residual."""
+    return np.concatenate([-coefficients, np.ones_like(coefficients[..., :1])], axis=-1)
 
 
 def _covariance(a: Floats, r: Floats, s: Floats) -> Floats:

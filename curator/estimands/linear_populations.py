@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from curator.estimands.design import Design
 from curator.estimands.laws import two_points
-from curator.estimands.least_squares import Design
 from curator.estimands.populations import PILOT_SLACK, NodePopulations, Simulation, trait
 from curator.privacy.sums import Table
 from randset.types import Floats

@@ -10,7 +10,8 @@ from pydantic import model_validator
 
 from curator.estimands.base import Estimand
 from curator.estimands.columns import Bound, Column, Names, plain_name, require_distinct
-from curator.estimands.least_squares import Design, LeastSquares
+from curator.estimands.design import Design
+from curator.estimands.least_squares import LeastSquares
 from curator.estimands.linear_populations import LinearPopulations, RegressionSimulation
 from curator.estimands.populations import PILOT_SLACK, around, spread_over
 from curator.estimands.tuning import PenaltiesKey, Tuning, round_numbers
@@ -130,7 +131,7 @@ class Regression(Estimand[RegressionTuning, RegressionSimulation]):
         if not noise.sd:
             raise ValueError("a regression is made from noisy sums; choose laplace or gaussian")
         unit = noise._replace(sd=noise.sd / len(frame.lower) ** (1 / noise.norm))
-        return [LeastSquares(self.design, levels[:, 0], frame.rows, unit)]
+        return [LeastSquares(self.design, levels[:, 0], frame, unit)]
 
     def populations(
         self,

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from curator.privacy.adaptive import AdaptiveStatistic
-from curator.privacy.gram import GramTerms
 from curator.privacy.sums import Columns, RowTerms, Steps, Table
 from randset.types import Floats
 
@@ -42,19 +40,13 @@ class NodeCounts:
         chances = np.c_[weights * (1 - 1e-12), np.zeros(len(weights))]  # the last takes the rest
         counts = rng.multinomial(rows, chances, (repeats, len(weights)))[..., :-1]
         self.counts = counts.reshape(repeats, -1).astype(float)
-        self._grams: dict[Hashable, Steps] = {}  # each level alone asks for the same ones
 
     def sums(self, terms: RowTerms, blocks: int, rng: np.random.Generator) -> Steps:
         from scipy.sparse import coo_array
 
-        if isinstance(terms, AdaptiveStatistic):
-            return terms.resampled(self.nodes, self.counts)[:, None]
         (count, m), size = self.weights.shape, terms.size
-        if isinstance(terms, GramTerms) and blocks == 1:
-            if terms.layout not in self._grams:
-                counts = self.counts.reshape(-1, count, m)
-                self._grams[terms.layout] = terms.counted(self.nodes, counts).reshape(-1, 1, size)
-            return self._grams[terms.layout]
+        if isinstance(terms, AdaptiveStatistic):
+            return terms.resampled(self.nodes, self.counts.reshape(-1, count, m))[:, None]
         steps, starts, rows = terms.steps(self.nodes)
         rows = np.arange(count * m) if rows is None else rows
         places = np.arange(len(steps))[:, None] + (0 if starts is None else starts)

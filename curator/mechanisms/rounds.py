@@ -1,4 +1,4 @@
-"""Noise on counts that are taken in rounds, each of which depends on the noisy ones before it."""
+"""Noise on sums that are taken in rounds, each of which depends on the noisy ones before it."""
 
 from __future__ import annotations
 
@@ -57,4 +57,4 @@ class NoisyRounds(PrivateEstimator):
 
     def describe(self) -> tuple[str, list[float]]:
         scales = self.noise.scale / self.parts[0].weights
-        return f"{type(self.noise).__name__} noise on counts, by round", scales.tolist()
+        return f"{type(self.noise).__name__} noise on sums, by round", scales.tolist()

@@ -1,4 +1,4 @@
-"""Statistics that count rows in several rounds, each chosen from the noisy counts before it."""
+"""Statistics that add up rows in several rounds, each chosen from the noisy sums before it."""
 
 from __future__ import annotations
 
@@ -17,10 +17,10 @@ AddNoise: TypeAlias = Callable[[Steps], Floats]
 
 
 class AdaptiveStatistic(Statistic):
-    """In each round a row adds that round's weight to one count at most, and nothing to the rest.
+    """In each round a row adds at most that round's weight, unless `sensitivity` says otherwise.
 
-    What to count is not known when the table is read, so each of its `size` sums is a tally of
-    values. `estimate` takes those, and `evidence` takes what `measure` makes of them.
+    What to add up is not known when the table is read, so each of its `size` sums is a tally of
+    values. `exact_evidence` takes those, and `evidence` takes what `measure` makes of them.
     """
 
     adaptive = True
@@ -35,9 +35,9 @@ class AdaptiveStatistic(Statistic):
     def terms(self, rows: Table) -> Terms:
         raise TypeError("a row's terms are not known until the rounds before have been measured")
 
-    @abstractmethod
     def for_share(self, share: float) -> AdaptiveStatistic:
         """The same statistic, with rounds that suit this share of the study's rows."""
+        return self
 
     @abstractmethod
     def add_up(self, rows: Table, block: Ints | None = None, blocks: int = 1) -> Steps:
@@ -45,8 +45,8 @@ class AdaptiveStatistic(Statistic):
 
     @abstractmethod
     def resampled(self, rows: Table, counts: Floats) -> Steps:
-        """The tallies (R, size) of tables with each of m `rows` as often as `counts` (R, m)."""
+        """The tallies (R·K, size) of tables with K·m `rows` as often as `counts` (R, K, m)."""
 
     @abstractmethod
     def measure(self, sums: Steps, add_noise: AddNoise, noise: SumNoise) -> Floats:
-        """From tallies (..., size), the noisy counts and where they were cut: (..., outputs)."""
+        """From tallies (..., size), the noisy sums and what was chosen: (..., outputs)."""

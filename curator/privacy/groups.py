@@ -23,6 +23,15 @@ def add_up_by_group(
     return each.add_up(rows, cell, blocks * groups).reshape(blocks, -1)
 
 
+def sensitivity_in_groups(each: Statistic, groups: int, norm: int, neighbours: Neighbours) -> float:
+    within = each.sensitivity(norm, neighbours)
+    if neighbours.add_remove or groups == 1:
+        return within
+    # A replaced row may be taken from one group and added to another.
+    leaving = each.sensitivity(norm, replace(neighbours, add_remove=True))
+    return float(max(within, 2 ** (1 / norm) * leaving))
+
+
 def quantity_in_group(each: Statistic, phrases: Sequence[str], level: int, axis: int) -> str:
     group, own = divmod(axis, each.dim)
     return f"{each.quantity(level, own)}, {phrases[group]}"
@@ -45,12 +54,7 @@ class GroupedSums(Statistic):
         self.size, self.quantities = groups * each.size, each.quantities
 
     def sensitivity(self, norm: int, neighbours: Neighbours) -> float:
-        within = self.each.sensitivity(norm, neighbours)
-        if neighbours.add_remove or self.groups == 1:
-            return within
-        # A replaced row may be taken from one group and added to another.
-        leaving = self.each.sensitivity(norm, replace(neighbours, add_remove=True))
-        return float(max(within, 2 ** (1 / norm) * leaving))
+        return sensitivity_in_groups(self.each, self.groups, norm, neighbours)
 
     def terms(self, rows: Table) -> Terms:
         return self._in_groups(self.each.terms(rows), rows)
@@ -88,7 +92,7 @@ class ByGroup(GroupedSums):
     ) -> None:
         super().__init__(each, group_of, len(phrases))
         self.phrases, self.dim = phrases, self.groups * each.dim
-        self.level_dim, self.counts_beyond = each.level_dim, each.counts_beyond
+        self.counts_beyond = each.counts_beyond
 
     def quantity(self, level: int, axis: int) -> str:
         return quantity_in_group(self.each, self.phrases, level, axis)

@@ -25,7 +25,7 @@ from curator.privacy.histograms import (
 from curator.privacy.ladders import doubtful, occupied, scores
 from curator.privacy.statistics import SumNoise
 from curator.privacy.sums import STEP, Steps, Table
-from curator.privacy.tallies import GRAINS, ExactTally, Tally, rounding_error
+from curator.privacy.tallies import GRAINS, ExactTally, Tally, rounding_error, split_by_block
 from randset.types import Bools, Floats, Ints
 
 _SCHEDULES = {
@@ -104,21 +104,17 @@ class Quantiles(AdaptiveStatistic):
         return self._words[level][axis]
 
     def add_up(self, rows: Table, block: Ints | None = None, blocks: int = 1) -> Steps:
-        pieces = [rows[self.name]]
-        if block is not None:
-            ends = np.bincount(block, minlength=blocks).cumsum()[:-1]
-            order = block.astype(np.min_scalar_type(blocks)).argsort(kind="stable")  # by radix
-            pieces = np.split(pieces[0][order], ends)
+        pieces = split_by_block(rows[self.name], block, blocks)
         return np.array([[ExactTally([piece])] for piece in pieces])
 
     def resampled(self, rows: Table, counts: Floats) -> Steps:
         order = rows[self.name].argsort()
         values = rows[self.name][order]
-        return np.array([[ExactTally([values], own)] for own in counts[:, order]])
+        return np.array([[ExactTally([values], own)] for own in counts[:, 0, order]])
 
-    def estimate(self, sums: Steps) -> Floats:
+    def exact_evidence(self, sums: Steps) -> Evidence:
         exact = np.array([tally.quantiles(self.shares) for tally in _tallies(sums)])
-        return self._at_levels(exact).reshape(*sums.shape[:-1], -1)
+        return Evidence.of(self._at_levels(exact).reshape(*sums.shape[:-1], -1))
 
     def measure(self, sums: Steps, add_noise: AddNoise, noise: SumNoise) -> Floats:
         tallies, sds = _tallies(sums), self._deviations(noise)

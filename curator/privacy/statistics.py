@@ -83,6 +83,10 @@ class Statistic(RowTerms):
         """The same, as (..., J, dim)."""
         return self.evidence(sums, noise).map(lambda f: f.reshape(*f.shape[:-1], -1, self.dim))
 
+    def exact_evidence(self, sums: Floats) -> Evidence:
+        """The evidence (..., J·dim) from sums without noise."""
+        return self.evidence(sums, SumNoise())
+
     def estimate(self, sums: Floats) -> Floats:
-        """The estimates (..., J·dim) from sums without noise."""
-        return self.evidence(sums, SumNoise()).estimate
+        """The quantity that each level names. A penalty only answers the noise, and is no part."""
+        return self.exact_evidence(sums).without_shrinkage().estimate

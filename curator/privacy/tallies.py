@@ -5,8 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from functools import cached_property, reduce
 from operator import add
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from randset.types import Bools, Floats, Ints
 
@@ -78,6 +80,15 @@ class ExactTally(Tally):
         if not len(ranks) or not ranks[-1]:
             return np.full(len(shares), np.nan)
         return np.asarray(values[ranks.searchsorted(shares * ranks[-1] * (1 - 1e-15))])
+
+
+def split_by_block(values: NDArray[Any], block: Ints | None, blocks: int) -> list[NDArray[Any]]:
+    """From values (..., n), those of each block's rows."""
+    if block is None:
+        return [values]
+    ends = np.bincount(block, minlength=blocks).cumsum()[:-1]
+    order = block.astype(np.min_scalar_type(blocks)).argsort(kind="stable")  # by radix
+    return np.split(values.take(order, axis=-1), ends, axis=-1)
 
 
 def rounding_error(values: Floats, grain: Floats | float) -> Floats:

@@ -22,7 +22,6 @@ from curator.models.finite import FiniteSample
 from curator.models.members import Members
 from curator.models.protocol import Atoms, ModelBase, checked_thetas
 from curator.privacy.budget import Budget
-from curator.privacy.statistics import SumNoise
 from curator.privacy.sums import STEP, Steps
 from curator.studies.base import Study
 from curator.studies.candidates import read_candidate
@@ -181,13 +180,8 @@ class CandidateLimit:
 def _without_noise(mechanism: PrivateEstimator, sums: Steps) -> Floats:
     """Every level's estimates, (K, J, p)."""
     pairs = zip(mechanism.parts, mechanism.by_part(mechanism.noiseless(sums)), strict=True)
-    each = [
-        (part.estimate(own) if part.adaptive else part.evidence(own, SumNoise()).estimate).reshape(
-            len(sums), -1, part.dim
-        )
-        for part, own in pairs
-    ]
-    return np.concatenate(each, axis=-1)
+    each = [(part.exact_evidence(own).estimate, part.dim) for part, own in pairs]
+    return np.concatenate([values.reshape(len(sums), -1, dim) for values, dim in each], axis=-1)
 
 
 class LimitOfStudy(ModelBase):

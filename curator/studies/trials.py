@@ -57,13 +57,19 @@ class Trials:
         in_groups: bool,
     ) -> Trials:
         """`singles` are the members alone. The `samples` are batches of repeats."""
-        batches = (each.sums([*model.mechanisms, *singles], rng) for each in samples)
+        is_penalised = model.mechanisms[0].parts[0].level_dim > 1 and len(model.mechanisms) == 1
+        measured = [*model.mechanisms, *([] if is_penalised else singles)]
+        batches = (each.sums(measured, rng) for each in samples)
         sums, own = list(map(np.concatenate, zip(*batches, strict=True))), len(model.mechanisms)
-        members, pairs = model.measure(sums[:own], rng), list(zip(singles, sums[own:], strict=True))
-        shown = Evidence.join(
-            [each.evidence(each.simulate(s, rng)) for each, s in pairs], np.hstack
-        )
-        noiseless = np.stack([without_noise(*pair) for pair in pairs], axis=1)
+        members = model.measure(sums[:own], rng)
+        if is_penalised:  # a penalty alone would take the very same measurement
+            shown, fit = members.evidence, without_noise(singles[0], sums[0])
+            noiseless = np.repeat(fit[:, None], len(singles), axis=1)
+        else:
+            pairs = list(zip(singles, sums[own:], strict=True))
+            evidence = [each.evidence(each.simulate(exact, rng)) for each, exact in pairs]
+            shown = Evidence.join(evidence, np.hstack)
+            noiseless = np.stack([without_noise(*pair) for pair in pairs], axis=1)
         selection, project = select(mapping, members, model.frame), model.frame.project
         sizes = abs(thetas)
         is_wide = model.sizes is not None and (sizes.max(axis=0) > _WIDE * sizes.min(axis=0)).any()

@@ -20,9 +20,28 @@ def sums_of(mechanism, chunks, seed=0):
     return block_sums(chunks, request, np.random.default_rng(seed).bytes)[0]
 
 
+def noised_integers(mechanism, tables, seed=0):
+    """What each table hands to the noise in all rounds, if all get the first one's answers."""
+    if not mechanism.parts[0].adaptive:
+        return np.array([mechanism.prepare(each).ravel() for each in tables], float)
+    rng, answers, inputs = np.random.default_rng(seed), [], []
+    for sums in tables:
+        asked = []
+
+        def answer(values, asked=asked):
+            if len(asked) == len(answers):
+                answers.append(mechanism.noise.simulate(values, rng))
+            asked.append(values)
+            return answers[len(asked) - 1]
+
+        mechanism.measure(sums, answer)
+        inputs.append(np.concatenate(asked))
+    return np.array(inputs, float)
+
+
 def largest_distance(mechanism, sums, add_remove=False):
     """Among the sums of a table and of it with each further unit, as a share of the sensitivity."""
-    inputs = np.array([mechanism.prepare(each).ravel() for each in sums], dtype=float)
+    inputs = noised_integers(mechanism, sums)
     others, order = np.unique(inputs, axis=0), getattr(mechanism.noise, "norm", np.inf)
     starts = inputs[:1] if add_remove else others
     largest = max(np.linalg.norm(others - start, order, axis=1).max() for start in starts)

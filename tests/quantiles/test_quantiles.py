@@ -9,7 +9,7 @@ from benchmarks.real_tables import table
 from curator.privacy.sums import block_sums
 from curator.privacy.tallies import ExactTally
 from curator.studies.rows import read_rows
-from tests.privacy.neighbours import AWKWARD, exact_sums, sums_of
+from tests.privacy.neighbours import AWKWARD, exact_sums, noised_integers, sums_of
 from tests.privacy.test_audit import epsilon_at_least
 
 QUARTILES = [0.25, 0.5, 0.75]
@@ -175,23 +175,6 @@ def test_tallies_join_across_chunks_and_blocks():
     assert odd.quantiles(np.array([0.3])) == np.quantile(values[1::2], 0.3, method="inverted_cdf")
     mixed = ExactTally([np.array([0, 3000, 200, 70, 15, 7, 2.5, 0.3, 0.07, np.pi])])
     assert mixed.by_grain(np.zeros(1)).tolist() == [1] * 9
-
-
-def noised_integers(mechanism, tables, seed):
-    """What each table hands to the noise in all rounds, if all get the first one's answers."""
-    rng, answers, inputs = np.random.default_rng(seed), [], []
-    for sums in tables:
-        asked = []
-
-        def answer(values, asked=asked):
-            if len(asked) == len(answers):
-                answers.append(mechanism.noise.simulate(values, rng))
-            asked.append(values)
-            return answers[len(asked) - 1]
-
-        mechanism.measure(sums, answer)
-        inputs.append(np.concatenate(asked))
-    return np.array(inputs, float)
 
 
 @noises

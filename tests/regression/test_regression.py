@@ -8,7 +8,7 @@ import statsmodels.api as sm
 from scipy.stats import norm
 
 import curator
-from benchmarks.regression import CASES, figures
+from benchmarks.regression import CASES, OUTLYING, figures
 from curator.estimands.tables import NodeCounts
 from curator.inference.closed_form.evidence import log_likelihood, marks_around
 from curator.inference.closed_form.product import product_posterior
@@ -47,17 +47,16 @@ def test_a_huge_epsilon_agrees_with_statsmodels(case, ledger):
     )
     assert (abs(found["estimate"] - fit.params.values) < 0.01 * fit.bse.values).all()
     assert found["sampling_sd"].values == pytest.approx(fit.bse.values, rel=1e-3)
-    assert (found["high"] - found["low"]).values == pytest.approx(3.92 * fit.bse.values, rel=1e-3)
+    # The interval also allows for the standard error's own sampling error.
+    assert ((found["high"] - found["low"]) / (3.92 * fit.bse.values)).between(0.999, 1.05).all()
 
 
-@pytest.mark.parametrize(
-    ("k", "ratios"), [(1, (0.999, 1.001)), (20, (0.999, 1.001)), (50, (1, 1.5))]
-)
-def test_few_and_many_covariates(k, ratios, ledger):
+@pytest.mark.parametrize("k", [1, 20, 50])
+def test_few_and_many_covariates(k, ledger):
     study, table = regression_study({"epsilon": 1e9}, k=k, rows=3000), linear_table(k, 3000)
     found, fit = curator.release(study, table, ledger=ledger).to_frame(), ols(study, table)
     assert found["estimate"].values == pytest.approx(fit.params.values, abs=1e-5)
-    assert (found["sampling_sd"] / fit.bse.values).between(*ratios).all()
+    assert found["sampling_sd"].values == pytest.approx(fit.bse.values, rel=1e-3)
 
 
 def test_a_ridge_moves_the_estimate_and_the_interval_still_holds_the_coefficient(ledger):
@@ -68,9 +67,11 @@ def test_a_ridge_moves_the_estimate_and_the_interval_still_holds_the_coefficient
     moments = np.cov(np.c_[x, y].T, bias=True)
     slopes = np.linalg.solve(moments[:2, :2] + 0.05 * np.eye(2), moments[:2, 2])
     assert release.estimate == pytest.approx([(y - x @ slopes).mean() / 2, *slopes], abs=1e-5)
-    (low, high), ends = release.confidence_interval(), fit.conf_int().values.T
-    assert low == pytest.approx(np.minimum(ends[0], release.estimate), abs=1e-4)
-    assert high == pytest.approx(np.maximum(ends[1], release.estimate), abs=1e-4)
+    plain = curator.release(regression_study({"epsilon": 1e9}), table, ledger=ledger)
+    (low, high), ends = release.confidence_interval(), plain.confidence_interval()
+    assert low == pytest.approx(np.minimum(ends[0], release.estimate), abs=1e-5)
+    assert high == pytest.approx(np.maximum(ends[1], release.estimate), abs=1e-5)
+    assert (low < fit.conf_int()[0]).all() and (fit.conf_int()[1] < high).all()
     assert "coefficient of x0 in the least-squares fit of y on x0, x1" in release.quantities[1]
 
 
@@ -141,7 +142,7 @@ def test_the_posterior_finds_a_narrow_peak_in_the_wide_space():
     study, rng = EARNINGS.study(), np.random.default_rng(0)
     (mechanism,), truth = study.model.mechanisms, ols(study, EARNINGS.table).params.values
     table = {name: EARNINGS.table[name].to_numpy(float) for name in study.model.columns}
-    noisy = mechanism.simulate(sums_of(mechanism, [table]).astype(float), rng)
+    noisy = mechanism.simulate(sums_of(mechanism, [table]), rng)
     evidence = mechanism.evidence(noisy).map(lambda field: field[0])
     each = [partial(log_likelihood, evidence.map(itemgetter([j]))) for j in range(6)]
     found = product_posterior(
@@ -158,7 +159,7 @@ def test_a_coefficient_that_the_table_leaves_open_gets_no_interval(fault):
     table, study = linear_table(2, 0 if fault == "no rows" else 5000), regression_study(rows=5000)
     table["x1"] = 1 - table["x0"] if fault == "collinear" else 0 * table["x0"]
     (mechanism,) = study.model.mechanisms
-    sums = np.tile(sums_of(mechanism, [table]).astype(float), (1000, 1, 1))
+    sums = np.tile(sums_of(mechanism, [table]), (1000, 1, 1))
     low, _ = mechanism.evidence(mechanism.simulate(sums, np.random.default_rng(0))).interval(0.95)
     assert np.isinf(low[:, 0, 2]).mean() > 0.95
     with pytest.raises(ValueError, match=r"no row|constant or follows from the others"):
@@ -174,8 +175,10 @@ def test_an_unbounded_interval_does_not_round_the_estimate_away():
 
 def test_sums_that_saturate_are_marked_and_not_believed():
     (mechanism,) = regression_study(rows=1000).model.mechanisms
-    sums = sums_of(mechanism, [linear_table(2, 1000)])
-    swamped = [mechanism.evidence(mechanism.release(sums * n)).swamped.all() for n in (64, 10**5)]
+    counts = np.multiply.outer([64, 10**5], np.ones((1, 1000)))
+    sums = mechanism.parts[0].resampled(linear_table(2, 1000), counts)[:, None]
+    outputs = mechanism.simulate(sums, np.random.default_rng(0))
+    swamped = mechanism.evidence(outputs).swamped.all(axis=(1, 2)).tolist()
     assert swamped == [False, True]
 
 
@@ -225,3 +228,10 @@ def test_each_coefficient_is_covered_under_unequal_variances(k, rows, name):
     members = model.measure([tables.sums(model.mechanisms[0].parts[0], 1, rng)], rng)
     (low, high), truth = members.evidence.interval(0.95), ols(study, table).params.values
     assert ((low <= truth) & (truth <= high)).mean(axis=0).min() > 0.93
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("epsilon", [0.5, 5, 50, 1e6])
+@pytest.mark.parametrize("case", OUTLYING, ids=lambda case: case.name)
+def test_intervals_hold_where_a_few_far_rows_decide(case, epsilon):
+    assert figures(case, case.study(epsilon=epsilon), 1000).coverage > 0.93
