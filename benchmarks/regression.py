@@ -76,8 +76,7 @@ HELD_OUT = [
     regression(
         "graduates' pay",
         "scorecard",
-        earnings_med=(0, 200_000), pred_degree_awarded_ipeds=(1, 3), year=(2007, 2016),
-        count_working=(0, 100_000),
+        earnings_med=(0, 200_000), year=(2007, 2016), count_working=(0, 100_000),
     ),
     regression(
         "collecting a test result",

@@ -5,7 +5,7 @@ from json import dumps
 from pathlib import Path
 
 import curator
-from curator.cli.asking import Flag, MappingFile, StudyFile
+from curator.cli.asking import Flag, LedgerFile, MappingFile, StudyFile
 
 
 def evaluate(
@@ -14,6 +14,7 @@ def evaluate(
     /,
     *,
     mapping: MappingFile = None,
+    ledger: LedgerFile = None,
     repeats: int = 200,
     level: float = 0.95,
     seed: int = 0,
@@ -36,5 +37,7 @@ def evaluate(
     """
     if seed < 0:
         raise ValueError(f"--seed must not be negative, and is {seed}")
-    result = curator.evaluate(study, data, repeats, seed, mapping=mapping, level=level)
+    result = curator.evaluate(
+        study, data, repeats, seed, mapping=mapping, level=level, ledger=ledger
+    )
     print(dumps(asdict(result), indent=2, default=list) if json else result)

@@ -11,6 +11,8 @@ from cyclopts import Parameter
 import curator
 from randset.console import progress_bars
 
+_MOST_SPANS = 12  # a longer line is left to posterior.json
+
 
 def infer(
     release: Path,
@@ -90,7 +92,8 @@ def _as_text(summary: dict[str, Any], release: "curator.Release") -> str:
     size = f"{'length' if len(places) == 1 else 'volume'} {volume:.3g}"
     lines += ["", f"{percent} highest-density region: {count} piece{'s' * (count > 1)}, {size}"]
     within = "within " if len(places) > 1 else ""
-    lines += [f"  {within}{' × '.join(spans(piece))}" for piece in region["pieces"]]
+    if len(places) <= _MOST_SPANS:
+        lines += [f"  {within}{' × '.join(spans(piece))}" for piece in region["pieces"]]
     lines += [
         f"θ is {atom['theta']} with probability {atom['probability']:.3g}"
         for atom in summary["atoms"]

@@ -171,6 +171,7 @@ class CellPropensity(Effect[CellTuning, PropensitySimulation]):
     def statistics(
         self, tuning: CellTuning, levels: Floats, frame: Frame, noise: SumNoise
     ) -> Sequence[Statistic]:
+        noise.require("an effect from cells")
         outcome, trims = self.bounded_outcome, levels[:, 0]
         mean = ClippedMean(outcome, np.inf, outcome.bounds, frame.rows, noise)
         quantities = [

@@ -78,6 +78,7 @@ class Difference(Effect[MeanTuning, DifferenceSimulation]):
     def statistics(
         self, tuning: MeanTuning, levels: Floats, frame: Frame, noise: SumNoise
     ) -> Sequence[Statistic]:
+        noise.require("a difference")
         outcome = self.bounded_outcome
         mean = clipped_mean(outcome, levels[:, 0], outcome.bounds, frame.rows, noise)
         phrase = f"where {self.treatment} = {self.treated}, less that where it is {self.control}"

@@ -178,6 +178,7 @@ class InversePropensity(Effect[PropensityTuning, PropensitySimulation]):
         self, tuning: PropensityTuning, levels: Floats, frame: Frame, noise: SumNoise
     ) -> Sequence[Statistic]:
         if self.normalise:
+            noise.require("a self-normalised effect")
             return [HajekEstimator(WeightedOutcome(self), levels[:, 0], frame.rows, noise)]
         span = frame.lower[0], frame.upper[0]
         return [WeightedOutcome(self).statistic(levels[:, 0], span, frame.rows, noise)]

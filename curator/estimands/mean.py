@@ -229,6 +229,7 @@ class Mean(OfColumns[MeanTuning, MeanSimulation]):
         each = zip(self._bounded(), levels.T, frame.lower, frame.upper, strict=True)
         means = [clipped_mean(c, own, (low, high), frame.rows, noise) for c, own, low, high in each]
         for weight in self._weights():
+            noise.require("a weighted mean")
             means = [
                 WeightedMean(
                     mean, itemgetter(weight.name), weight.upper, f", weighted by {weight.name}"

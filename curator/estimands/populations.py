@@ -54,6 +54,8 @@ class Simulation(Record):
 
     pilot: str | None = None
     """A public table like the confidential one."""
+    pilot_unit: str | None = None
+    """Its column that says whose each row is, so that each unit keeps `max_rows` rows."""
     pilot_rows: int | None = None
     """Set once the pilot has been read into ranges, so that a published study needs no file."""
     scale: Annotated[Any, trait(1e-100, 1e100)] = None

@@ -128,8 +128,7 @@ class Regression(Estimand[RegressionTuning, RegressionSimulation]):
     def statistics(
         self, tuning: RegressionTuning, levels: Floats, frame: Frame, noise: SumNoise
     ) -> Sequence[Statistic]:
-        if not noise.sd:
-            raise ValueError("a regression is made from noisy sums; choose laplace or gaussian")
+        noise.require("a regression")
         unit = noise._replace(sd=noise.sd / len(frame.lower) ** (1 / noise.norm))
         return [LeastSquares(self.design, levels[:, 0], frame, unit)]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from curator.privacy.adaptive import AdaptiveStatistic
 from curator.privacy.sums import Columns, RowTerms, Steps, Table
-from randset.types import Floats
+from randset.types import Floats, Ints
 
 
 class Sampling(NamedTuple):
@@ -30,15 +30,21 @@ class NodeCounts:
     """Tables of N rows, each given by how often it holds each of its population's m nodes.
 
     The cost does not depend on N. The `weights` (K, m) of a population add up to its share of
-    complete rows.
+    complete rows. If whole units are drawn, the weights are theirs, and `units` gives each node's.
     """
 
     def __init__(
-        self, nodes: Table, weights: Floats, rows: int, repeats: int, rng: np.random.Generator
+        self,
+        nodes: Table,
+        weights: Floats,
+        rows: int,
+        repeats: int,
+        rng: np.random.Generator,
+        units: Ints | slice = slice(None),
     ) -> None:
-        self.nodes, self.weights, self.rows = nodes, weights, rows
+        self.nodes, self.weights, self.rows = nodes, weights[:, units], rows
         chances = np.c_[weights * (1 - 1e-12), np.zeros(len(weights))]  # the last takes the rest
-        counts = rng.multinomial(rows, chances, (repeats, len(weights)))[..., :-1]
+        counts = rng.multinomial(rows, chances, (repeats, len(weights)))[..., :-1][..., units]
         self.counts = counts.reshape(repeats, -1).astype(float)
 
     def sums(self, terms: RowTerms, blocks: int, rng: np.random.Generator) -> Steps:

@@ -54,7 +54,9 @@ class ScaledSpace:
         near = (self.slack(units) < self.tolerance / 8).any(axis=1)
         if not near.any():
             return thetas
-        nearest = self.polytope.nearest(np.clip(thetas[near], self.lower, self.upper))
+        nearest = np.clip(thetas[near], self.lower, self.upper)
+        if np.count_nonzero(self.normals) > len(self.normals):  # Θ is not a box
+            nearest = self.polytope.nearest(nearest)
         moved = thetas.copy()
         moved[near] = nearest + (self.from_unit(self.centre) - nearest) * self.tolerance / 4
         return moved

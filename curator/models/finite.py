@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 
 import randset as rs
 from curator.estimands.columns import Categories
-from curator.estimands.populations import Populations, Simulation, spread_over
+from curator.estimands.populations import Populations, Simulation
 from curator.estimands.tables import Sampling
 from curator.mechanisms.base import Mechanism, PrivateEstimator
+from curator.models.layouts import Layout
 from curator.models.members import MeasuredMembers
 from curator.models.protocol import ModelBase, checked_thetas
 from curator.models.samples import RowSamples, Samples, SumSamples
@@ -26,7 +26,6 @@ from randset.types import Floats, Seed
 
 NORMAL_FROM_ROWS = 30
 """The fewest rows in a block whose sums ``method = "auto"`` takes to be normal."""
-_NEAREST = 10
 CHUNK_DRAWS = 256
 _CHUNK_SUMS = 30_000  # A study with few sums takes more draws at a time.
 
@@ -101,14 +100,7 @@ class FiniteSample(ModelBase):
     data: DataModel
     mechanisms: Sequence[PrivateEstimator]
     labels: Sequence[str]
-    sizes: tuple[Floats, Floats, Floats] | None = None
-    """An origin, and the range of θ's distance from it, if θ ranges over orders of magnitude."""
-    attainable: Callable[[Floats], Floats] = np.asarray
-    """Moves (K, p) points of Θ to values that some population has."""
-    expected: Callable[[Floats], Floats] = np.asarray
-    """Where there are no `sizes`, moves evenly spread values to where the estimand expects θ."""
-    listed: Callable[[], Floats | None] = NoneType
-    """The θ (M, p) of all the populations, if they are a fixed list."""
+    layout: Layout
 
     @cached_property
     def space(self) -> rs.Polytope:  # type: ignore[override]
@@ -127,28 +119,7 @@ class FiniteSample(ModelBase):
 
     def stretch(self, thetas: Floats) -> Floats:
         """Move (K, p) values that are spread evenly over Θ to where the study expects θ."""
-        if (listed := self.listed()) is not None:
-            shares = ((thetas - self.frame.lower) / (self.frame.upper - self.frame.lower))[:, 0]
-            return np.asarray(listed.take((shares * len(listed)).astype(int), 0, mode="clip"))
-        moved = self.expected(thetas) if self.sizes is None else self._sized(thetas, *self.sizes)
-        return self.frame.project(self.attainable(moved))
-
-    def near(self, theta: Floats, count: int) -> Floats:
-        """`count` values that populations have, as near to this (p,) `theta` as they come."""
-        theta, listed = self.frame.project(theta), self.listed()
-        if listed is None:
-            return self.attainable(np.tile(theta, (count, 1)))
-        gaps = (listed - theta) / (self.frame.upper - self.frame.lower)
-        return np.resize(listed[np.vecdot(gaps, gaps).argsort()[:_NEAREST]], (count, len(theta)))
-
-    def _sized(self, thetas: Floats, origin: Floats, low: Floats, high: Floats) -> Floats:
-        lower, upper = self.frame.lower, self.frame.upper
-        negative, positive = origin - lower >= low, upper - origin >= low
-        shares = (thetas - lower) / (upper - lower)
-        signed = np.where(negative & positive, 2 * shares - 1, np.where(negative, -shares, shares))
-        room = np.where(signed < 0, origin - lower, upper - origin)
-        sizes = spread_over(low, np.maximum(np.minimum(high, room), low), abs(signed))
-        return self.frame.project(origin + np.sign(signed) * sizes)
+        return self.layout.stretch(thetas)
 
     def simulate(self, thetas: ArrayLike, rng: Seed = None) -> MeasuredMembers:
         """Draw each member at each of the (K, p) `thetas`: points (K, J, p) in Θ."""

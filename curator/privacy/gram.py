@@ -27,10 +27,10 @@ def whole_factors(vectors: Floats, limits: Floats) -> Floats:
 
 def gram_sensitivity(limits: Floats, norm: int, neighbours: Neighbours) -> float:
     """That of the upper triangle of Σ v v′. docs/regression.md has the proof."""
-    largest = np.linalg.norm(np.triu(np.outer(limits, limits)).ravel(), norm)
+    largest = float(np.linalg.norm(np.triu(np.outer(limits, limits)).ravel(), norm))
     if norm == 2 and not neighbours.add_remove:
-        largest = limits @ limits
-    return float(neighbours.max_rows * largest * (1 + 1e-12))
+        largest = float(limits @ limits)
+    return neighbours.max_rows * largest * (1 + 1e-12)
 
 
 def symmetric(triangles: Floats) -> Floats:

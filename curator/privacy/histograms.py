@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from randset.types import Bools, Floats, Ints
+
+_UNEVENNESS = 0.3
+"""The rank of a new cut is in doubt by this share of the rows of the cell that it divides."""
 
 
 def just_below(values: Floats) -> Floats:
@@ -75,20 +78,42 @@ class Histogram:
         around = self.rank_of(2 * high - low) - self.rank_of(2 * low - high)
         return np.asarray(2 * np.diff(self.ranks) > around + 3 * self.sd)
 
-    @property
+    @cached_property
     def unforeseen(self) -> Bools:
         """The cells that span several of `shape`, and have clearly more rows than it gave them."""
         shape = self.shape or self
         is_wide = np.diff(search(shape.edges, self.edges)) > 2
         return np.asarray(is_wide & (self.counts > 1.5 * np.diff(self._shaped) + 3 * shape.sd))
 
-    def rank_noise(self, shares: Floats, noisy: Bools | None = None) -> Floats:
+    def rank_noise(self, shares: Floats) -> Floats:
         """The variance (K, k) that the noise gives the rank of the quantile at each of `shares`."""
         cell, part = locate(self.ranks, shares * self.total)
-        cells = (self.measured if noisy is None else noisy).cumsum(axis=1)
+        cells = self.measured.cumsum(axis=1)
         upto = pick(cells, cell).clip(1)
         below, above = (1 - shares) ** 2 * (upto - 1), shares**2 * (cells[:, -1:] - upto).clip(0)
         return np.asarray(self.sd**2 * (below + above + (part - shares).clip(-1, 1) ** 2 + 0.05))
+
+    def edge_noise(self, noisy: Bools) -> Floats:
+        """The same (K, n + 1) for the quantiles at the edges, if only the `noisy` cells count."""
+        below, shares = np.pad(noisy.cumsum(axis=1), [(0, 0), (1, 0)]), self.ranks / self.total
+        cells = (1 - shares) ** 2 * below + shares**2 * (below[:, -1:] - below)
+        return np.asarray(self.sd**2 * (cells + 0.05))
+
+    def pooled(self, earlier: Histogram, doubts: Floats) -> tuple[Histogram, Floats]:
+        """These cells with the ranks that both histograms give, and the variances of those.
+
+        `doubts` are the variances of the `earlier` ranks. A round of many light cells knows their
+        ranks less well than the round that had few, and would by itself lose a quantile in a tail.
+        """
+        cell, share = locate(earlier.edges, self.edges)
+        low, high = pick(earlier.edges, cell), pick(earlier.edges, cell + 1)
+        within = (_UNEVENNESS * pick(np.diff(earlier.ranks), cell)) ** 2
+        prior = along(doubts, cell, share) + within * ((low < self.edges) & (self.edges < high))
+        change = earlier.rank_of(self.edges) * self.total / earlier.total - self.ranks
+        own = self.edge_noise(self.measured)
+        prior = np.maximum(prior, change**2 / 4 - own)  # a clear surprise is a heap
+        weight = own / (own + prior).clip(1e-300)
+        return replace(self, counts=np.diff(self.ranks + weight * change)), weight * prior
 
     @cached_property
     def _shaped(self) -> Floats:
@@ -99,8 +124,18 @@ class Histogram:
         values = along(self._shaped, cell, share)
         if self.shape is not None:
             values = self.shape.value_in(*locate(self.shape.ranks, values))
+            if (surprising := pick(self.unforeseen, cell)).any():
+                values = np.where(
+                    surprising, self.spread_over(self.shape.edges, cell, share), values
+                )
         low, high = pick(self.edges, cell), pick(self.edges, cell + 1)
         return np.where(low >= just_below(high), high, values.clip(low, high))
+
+    def spread_over(self, finer: Floats, cell: Ints, share: Floats) -> Floats:
+        """The same, if a cell's rows lie equally in those between the `finer` edges (K, m)."""
+        places = np.broadcast_to(np.arange(finer.shape[1], dtype=float), finer.shape)
+        ends = along(places, *locate(finer, self.edges))
+        return along(finer, *locate(places, along(ends, cell, share)))
 
     def drawn_in(self, cell: Ints, share: Floats, side: int) -> Floats:
         """`value_in`, or nearer the other rows in a cell that reaches a bound, which may be loose.

@@ -33,7 +33,7 @@ _SCHEDULES = {
     2_000: (3, 8, 11, 11, 11, 56),
     500: (4, 12, 15, 69),
     250: (5, 14, 16, 65),
-    100: (6, 19, 17, 58),
+    100: (4, 21, 17, 58),
     0: (8, 37, 55),
 }
 """The rounds' weights, by the least number of deviations of a count's noise that N makes."""
@@ -138,14 +138,17 @@ class Quantiles(AdaptiveStatistic):
         grain = _grain(output[0], sds[0])
         output.append(noisy(1, between(np.tile(self.edges, (len(tallies), 1)))))
         first, read = self._first(output[1], sds[1])
-        histogram, doubt = first, first.rank_noise(self.shares, read)
+        histogram, doubts = first, first.edge_noise(read)
         for turn in range(2, len(sds)):
             is_last = turn == len(sds) - 1
-            wanted = self._wanted(histogram, doubt, sds[turn], sds[-1], is_last)
+            wanted = self._wanted(histogram, doubts, sds[turn], sds[-1], is_last)
             edges = histogram.refined(wanted, 4 if is_last else _CELLS, grain, self.cells)
             counts = noisy(turn, between(edges), np.diff(edges) > 0)
-            previous, histogram = histogram, Histogram(edges, counts, sds[turn], first)
-            doubt = histogram.rank_noise(self.shares)
+            previous = histogram
+            if not is_last:
+                histogram, doubts = Histogram(edges, counts, sds[turn], first).pooled(
+                    previous, doubts
+                )
         output += [distinct(previous.edges, self.cells)[:, 1:], edges[:, 1:], counts]
         return np.hstack(output).reshape(*sums.shape[:-1], -1)
 
@@ -179,6 +182,10 @@ class Quantiles(AdaptiveStatistic):
                 is_whole = pick(uneven | (top_heavy & (side > 0)), cell) | is_steep
                 share = np.where(is_whole, side > 0, share)
             values = last.drawn_in(cell, share, side)
+            if not side and len(sds) > 3 and self._in_tail.any():
+                # The last round may have merged the very cells that hold a far quantile.
+                finer = last.spread_over(np.c_[first.edges[:, 0], earlier], cell, share)
+                values = np.where(self._in_tail & pick(inner & ~fine, cell), finer, values)
             low, high = pick(last.edges, cell), pick(last.edges, cell + 1)
             least, most = on_grain(low, grain, np.floor) + grain, on_grain(high, grain, np.floor)
             whole = on_grain(values.clip(least, most), grain, np.ceil)
@@ -245,21 +252,24 @@ class Quantiles(AdaptiveStatistic):
         return Histogram(edges, np.maximum(read * counts, thin), sd), read
 
     def _wanted(
-        self, histogram: Histogram, doubt: Floats, sd: float, last_sd: float, is_last: bool
+        self, histogram: Histogram, doubts: Floats, sd: float, last_sd: float, is_last: bool
     ) -> Floats:
         """How many cells the next round, with noise `sd`, should make of each of these."""
-        sampling = self._sampling(histogram)
+        ranks, target = histogram.ranks, self.shares * histogram.total
+        cell, sampling = locate(ranks, target)[0], self._sampling(histogram)
+        doubt = np.maximum(pick(doubts, cell), pick(doubts, cell + 1))
         reach = _REACH * np.sqrt(doubt + sampling + self.dim * last_sd**2)
         # Each cell adds noise to every rank. The last round takes few, unless sampling hides it.
-        count = 0.12 * sampling / (self.dim * sd**2) if is_last else 2 * reach / (1.5 * sd)
-        density = count.clip(4, 12) / (2 * reach)
+        count = 0.2 * sampling / (self.dim * sd**2) if is_last else 2 * reach / (1.5 * sd)
+        density = count.clip(6 if is_last else 4, 12) / (2 * reach)
         reach *= 1 + self._in_tail  # a miss there would leave one cell out to the bound
-        ranks, wanted = histogram.ranks, np.zeros(histogram.counts.shape)
-        target = self.shares * histogram.total
-        low, high = (target - reach).clip(0), np.minimum(target + reach, histogram.total)
+        # Where cells are scarce, they widen as the quantile becomes less likely to be in them.
+        falloff, wanted = 3 * 12 / count.clip(12), np.zeros(histogram.counts.shape)
         for j in range(self.dim):
-            near = (ranks[:, 1:] > low[:, [j]]) & (ranks[:, :-1] < high[:, [j]])
-            wanted = np.maximum(wanted, near * density[:, [j]])
+            gap = np.maximum(ranks[:, :-1] - target[:, [j]], target[:, [j]] - ranks[:, 1:]).clip(0)
+            away = gap / reach[:, [j]]
+            near = (away < 1) & (ranks[:, 1:] > 0) & (ranks[:, :-1] < histogram.total)
+            wanted = np.maximum(wanted, near * density[:, [j]] * np.exp(-falloff[:, [j]] * away**2))
         return np.asarray(wanted * (np.diff(ranks) + 1e-9))
 
 

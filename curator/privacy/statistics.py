@@ -50,6 +50,11 @@ class SumNoise(NamedTuple):
     norm: int = 1
     """The norm in which its sensitivity is measured."""
 
+    def require(self, subject: str) -> None:
+        """Refuse a mechanism that adds no noise to sums, for a `subject` that has no other way."""
+        if not self.sd:
+            raise ValueError(f"{subject} is made from noisy sums; choose laplace or gaussian")
+
 
 class Statistic(RowTerms):
     """J estimators, one for each level of a tuning key, that need only the sums of the terms."""

@@ -16,12 +16,15 @@ from curator.estimands.tables import NodeCounts
 from curator.mappings.mapping import DecisionMapping
 from curator.models.finite import FiniteSample
 from curator.models.samples import RowSamples, Samples, SumSamples
-from curator.privacy.sums import Table, block_sums, row_count
+from curator.privacy.ledger import Ledger, NeighbourKind
+from curator.privacy.sums import Table, block_sums, chunks_of, complete_rows, row_count
 from curator.privacy.tails import require_level
+from curator.releases.pipeline import LedgerSource
 from curator.studies.base import Study
 from curator.studies.load import private_study
 from curator.studies.mappings import adopted, given_mapping, own_mapping
-from curator.studies.rows import Rows, TableSource, read_rows
+from curator.studies.public import PublicRows, read_public_rows
+from curator.studies.rows import TableSource
 from curator.studies.trials import Trials, known_mean, simulate_trials, without_noise
 from randset.types import FilePath, Floats, Seed
 
@@ -54,6 +57,8 @@ class Evaluation:
     promised
         The RMSE that the study's simulation gives at this θ, in a favourable, a typical and an
         unfavourable population: the 10th, 50th and 90th percentiles.
+    unit
+        The column of the units that were resampled whole, or None if single rows were.
 
     Examples
     --------
@@ -77,6 +82,7 @@ class Evaluation:
     baselines: dict[str, float]
     promised: tuple[float, float, float]
     repeats: int
+    unit: str | None
 
     def to_frame(self) -> pd.DataFrame:
         """The RMSE of the study, and then of each member alone."""
@@ -95,6 +101,8 @@ class Evaluation:
             f"Coverage:       {self.coverage:.1%} of the {self.level:.0%} intervals",
             f"Median width:   {widths}",
         ]
+        if self.unit is not None:
+            lines.append(f"Resampled:      all the kept rows of each {self.unit} together")
         if self.swamped:
             lines.append(f"Swamped:        {self.swamped:.1%} of the measurements")
         if len(self.baselines) > 1:
@@ -111,11 +119,15 @@ def evaluate(
     *,
     mapping: DecisionMapping | FilePath | None = None,
     level: float = 0.95,
+    ledger: LedgerSource = None,
 ) -> Evaluation:
     """Run a study many times on a public table, and measure its real error and coverage.
 
     Each run draws the study's number of rows from the table, with replacement, and adds seeded
     noise. Nothing is charged and **nothing is private**, so never pass a confidential table.
+
+    If the `ledger` knows the study's data set, its neighbours and its unit apply. The table must
+    then have the unit's column, and each run draws whole units.
 
     Examples
     --------
@@ -130,18 +142,24 @@ def evaluate(
         raise ValueError(f"repeats must be from 2 to {MAX_REPEATS:,}, not {repeats}")
     study, generator = private_study(study), np.random.default_rng(rng)
     estimand: Estimand[Any, Any] = study.estimand
-    rows = read_rows(public_table, estimand.column_bounds, estimand.coded_columns, study.data)
-    if not rows.kept.any():
+    unit, neighbours = _registration(Ledger(ledger), study.dataset)
+    rows = read_public_rows(public_table, estimand, study.data, unit)
+    if not row_count(rows.kept):
         raise ValueError("the table has no row that the study can use")
     rule = adopted(given_mapping(mapping, study) or own_mapping(study), study)
-    model, value = study.model, estimand.value(rows.whole(), study.candidates[0])
+    model = study.model_for(neighbours == "add-remove")
+    value = estimand.value(rows.kept, study.candidates[0])
     if not np.isfinite(value).any():
         raise ValueError(f"the {estimand.summary} is undefined in this table: no row has a value")
     singles = study.alone(model.frame)
     samples = _resamples(rows, model, repeats, generator)
     trials = Trials.run(model, rule, singles, value[None], samples, generator, estimand.in_groups)
 
-    sums = block_sums(rows.chunks(), [(single.parts, 1) for single in singles], bytes)
+    sums = block_sums(
+        chunks_of(rows.kept, complete_rows(rows.kept)),
+        [(single.parts, 1) for single in singles],
+        bytes,
+    )
     quantities = np.array(list(map(without_noise, singles, sums)))
     points, chosen, evidence = trials.selection
     named = quantities[chosen, np.arange(len(value))]
@@ -166,27 +184,41 @@ def evaluate(
         baselines=dict(zip(study.labels, trials.rmse(trials.alone).tolist(), strict=True)),
         promised=tuple(np.sqrt(np.nansum(promised[:, np.isfinite(value)] ** 2, axis=1)).tolist()),
         repeats=repeats,
+        unit=unit,
     )
 
 
+def _registration(ledger: Ledger, dataset: str) -> tuple[str | None, NeighbourKind]:
+    """The data set's unit and neighbours, or the defaults if it is not registered yet."""
+    accounts = ledger.accounts() if ledger.path.exists() else []
+    known = ((each.unit, each.neighbours) for each in accounts if each.name == dataset)
+    return next(known, (None, "replace"))
+
+
 def _resamples(
-    rows: Rows, model: FiniteSample, repeats: int, rng: np.random.Generator
+    rows: PublicRows, model: FiniteSample, repeats: int, rng: np.random.Generator
 ) -> Iterator[Samples]:
-    kept, size, share = rows.whole(), model.frame.rows, rows.kept.mean()
-    count = row_count(kept)
+    """Each of N draws takes any one unit with a chance of 1 in the table's length, or none."""
+    kept, size = rows.kept, model.frame.rows
+    units = np.arange(row_count(kept)) if rows.units is None else rows.units
+    count = int(units.max()) + 1
     if any(mechanism.blocks > 1 for mechanism in model.mechanisms):
 
         def tables(seed: int) -> Iterator[Table]:
             own = np.random.default_rng(seed)
             for _ in range(repeats):
-                picked = own.integers(count, size=own.binomial(size, share))
-                yield {name: values[picked] for name, values in kept.items()}
+                drawn = own.integers(count, size=own.binomial(size, count / rows.length))
+                times = np.bincount(drawn, minlength=count)[units]
+                yield {name: values.repeat(times) for name, values in kept.items()}
 
-        yield RowSamples(partial(tables, int(rng.integers(2**63))), rows.columns)
+        yield RowSamples(partial(tables, int(rng.integers(2**63))), model.columns)
         return
-    distinct = pd.DataFrame(kept).value_counts(normalize=True, sort=False)
-    nodes = {name: distinct.index.get_level_values(name).to_numpy(float) for name in kept}
-    batch, weights = max(_BATCH_COUNTS // len(distinct), 1), share * distinct.to_numpy()[None]
+    copies = np.ones(count)
+    if rows.units is None:  # equal rows are one node
+        distinct = pd.DataFrame(kept).value_counts(sort=False)
+        kept = {name: distinct.index.get_level_values(name).to_numpy(float) for name in kept}
+        copies, units = distinct.to_numpy(), np.arange(len(distinct))
+    batch, weights = max(_BATCH_COUNTS // len(units), 1), copies[None] / rows.length
     for done in range(0, repeats, batch):
-        counts = NodeCounts(nodes, weights, size, min(batch, repeats - done), rng)
+        counts = NodeCounts(kept, weights, size, min(batch, repeats - done), rng, units)
         yield SumSamples([counts] * model.data.parts)

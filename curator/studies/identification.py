@@ -172,6 +172,8 @@ class CandidateLimit:
             noise += f" like N^{in_words(round(-self.power, 6))}"
         if self.is_unbiased:
             return noise
+        if not self._on_grid and not isinstance(self._keys[self._level_key], float):
+            return f"{noise}, and each {self._level_key} of the ladder keeps any bias that it has"
         fixed = "grid" if self._on_grid else self._level_key
         return f"{noise}, and the fixed {fixed} keeps any bias that it has"
 
@@ -281,10 +283,12 @@ def identify(
     study = private_study(study)
     frame, model = study.frame, study.model
     if theta is None:
-        point = model.stretch((frame.lower + 0.6 * (frame.upper - frame.lower))[None])[0]
+        # Steps of the golden ratio keep coordinates apart, as distinct quantiles must be.
+        shares = 0.55 + 0.15 * ((1 / 3 + 0.618034 * np.arange(len(frame.lower))) % 1)
+        point = model.stretch((frame.lower + shares * (frame.upper - frame.lower))[None])[0]
     else:
         (point,) = checked_thetas(np.reshape(theta, (1, -1)), study.space)
-        if not np.allclose(model.attainable(point[None]), point, rtol=1e-9, atol=0):
+        if not np.allclose(study.estimand.attainable(point[None]), point, rtol=1e-9, atol=0):
             raise ValueError(f"no population has {point.tolist()} as its {study.estimand.summary}")
     listed = [sequences] if isinstance(sequences, BudgetSequence | None) else list(sequences)
     if not listed:
@@ -299,14 +303,14 @@ def identify(
     is_ladder = len(study.labels) > len(study.candidates)
     limit = LimitOfStudy(study.space, list(limits.values()), is_ladder and len(limits) == 1)
     random_set = limit.random_set(point)
-    drawn = {} if limit.atoms(point[None]) else {"size": size, "rng": rng}
+    drawn: dict[str, Any] = {} if limit.atoms(point[None]) else {"size": size, "rng": rng}
     return StudyIdentification(
         regimes={label: each.regime for label, each in limits.items()},
         reasons={label: str(each) for label, each in limits.items()},
         model=limit,
         theta=point,
         random_set=random_set,
-        identification=rs.identify(random_set, point, space=study.space, **cast(Any, drawn)),
+        identification=rs.identify(random_set, point, margin=0, space=study.space, **drawn),
     )
 
 

@@ -8,8 +8,9 @@ from typing import Any
 from curator.estimands.base import Estimand
 from curator.estimands.populations import Simulation, complement_around
 from curator.estimands.tuning import Tuning
+from curator.privacy.sums import row_count
 from curator.studies.data import DataTable
-from curator.studies.rows import read_rows
+from curator.studies.public import read_public_rows
 
 LEAST_ROWS = 20
 
@@ -30,13 +31,13 @@ def narrowed_by_pilot(
     path = Path(folder or "", simulation.pilot)
     if not path.exists():
         raise ValueError(f"there is no pilot table at {path}")
-    rows = read_rows(path, estimand.column_bounds, estimand.coded_columns, data)
-    if rows.kept.sum() < LEAST_ROWS:
+    kept, _, length = read_public_rows(path, estimand, data, simulation.pilot_unit)
+    if row_count(kept) < LEAST_ROWS:
         raise ValueError(
             f"the pilot {path} has fewer than {LEAST_ROWS} rows that the study can use"
         )
-    missing = {"missing": complement_around(rows.kept.mean())}
-    learnt = missing | estimand.learn(rows.whole(), tuning) | {"pilot_rows": len(rows.kept)}
+    missing = {"missing": complement_around(row_count(kept) / length)}
+    learnt = missing | estimand.learn(kept, tuning) | {"pilot_rows": length}
     if simulation.dispersion is not None:  # the other ways to give a variance would override it
         learnt = {key: learnt[key] for key in learnt.keys() - {"variation", "zeros", "error_sd"}}
     return simulation.model_validate(learnt | simulation.model_dump(exclude_none=True))

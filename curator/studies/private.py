@@ -23,6 +23,7 @@ from curator.estimands.populations import Simulation
 from curator.estimands.tuning import Tuning
 from curator.mechanisms.base import Candidate, PrivateEstimator
 from curator.models.finite import DataModel, FiniteSample
+from curator.models.layouts import Layout
 from curator.privacy.budget import Budget
 from curator.privacy.ledger import Query
 from curator.privacy.statistics import Frame
@@ -42,8 +43,6 @@ if TYPE_CHECKING:
 MAX_CANDIDATES = 16
 MAX_ROWS = 10**9  # so that the sums fit the 64 bits that OpenDP adds noise to
 _FEWEST_DRAWS = 20
-_MANY_ORDERS = 100
-"""Over a Θ whose ends differ by this factor, θ is laid evenly in logarithms."""
 
 
 class PrivateStudy(Study):
@@ -186,17 +185,9 @@ class PrivateStudy(Study):
             estimand.coded_columns,
         )
         mechanisms = [self._apply(each, estimand.levels(each), frame) for each in self.candidates]
-        expected = partial(estimand.expected, self.simulation, frame)
-        return FiniteSample(
-            frame,
-            data,
-            mechanisms,
-            self.labels,
-            self._sizes(),
-            estimand.attainable,
-            expected,
-            partial(estimand.listed_values, self.simulation),
-        )
+        levels = self.levels
+        layout = Layout(estimand, self.simulation, frame, levels, len(levels) > len(mechanisms))
+        return FiniteSample(frame, data, mechanisms, self.labels, layout)
 
     def alone(self, frame: Frame) -> list[PrivateEstimator]:
         """Each member as a study's only one, with the whole budget."""
@@ -224,24 +215,3 @@ class PrivateStudy(Study):
     def _apply(self, candidate: Candidate, levels: Floats, frame: Frame) -> PrivateEstimator:
         noise = candidate.sum_noise(frame)
         return candidate.apply_to(self.estimand.statistics(candidate, levels, frame, noise), frame)
-
-    def _sizes(self) -> tuple[Floats, Floats, Floats] | None:
-        """Where θ is laid, unless that is evenly over Θ."""
-        lower, upper = self.frame.lower, self.frame.upper
-        implied = self.estimand.implied_space(self.levels)
-        origin = np.clip(0.0, *implied)
-        if self.simulation.scale is not None:
-            # Calibration needs θ to vary a little, even where its size is pinned.
-            low, high = np.broadcast_to(self.simulation.scale, (len(origin), 2)).T
-            return origin, np.minimum(low, 0.99 * high), high
-        sizes = self.estimand.plausible_sizes(self.levels)
-        if sizes is not None and np.array_equal(implied, [lower, upper]):
-            return origin, *sizes
-        near, far = (
-            abs(origin.clip(lower, upper) - origin),
-            np.maximum(upper - origin, origin - lower),
-        )
-        is_ladder = len(self.levels) > len(self.candidates)
-        if (sizes is not None and is_ladder) or np.all((near > 0) & (far >= _MANY_ORDERS * near)):
-            return origin, np.where(near > 0, near, far * 1e-4), far
-        return None

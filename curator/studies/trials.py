@@ -72,7 +72,7 @@ class Trials:
             noiseless = np.stack([without_noise(*pair) for pair in pairs], axis=1)
         selection, project = select(mapping, members, model.frame), model.frame.project
         sizes = abs(thetas)
-        is_wide = model.sizes is not None and (sizes.max(axis=0) > _WIDE * sizes.min(axis=0)).any()
+        is_wide = model.layout.sizes and (sizes.max(axis=0) > _WIDE * sizes.min(axis=0)).any()
         points = np.where(in_groups & selection.evidence.swamped, np.nan, selection.points)
         alone = np.where(in_groups & shown.swamped, np.nan, project(shown.estimate))
         return cls(thetas, members, selection, points, alone, project(noiseless), bool(is_wide))
@@ -145,7 +145,7 @@ def simulate_trials(
             lay_out(model.space, count, margin=study.calibration.margin, rng=rng)
         )
     else:
-        thetas = model.near(theta, count)
+        thetas = model.layout.near(theta, count)
     samples = model.data.samples(thetas, _REPEATS, model.method, rng)
     return Trials.run(
         model, mapping, study.alone(model.frame), thetas, [samples], rng, study.estimand.in_groups

@@ -100,7 +100,7 @@ def identify(
     source: Source,
     theta: ArrayLike,
     *,
-    margin: float = 0.0,
+    margin: float | None = None,
     space: rs.Polytope | None = None,
     level: float = 0.95,
     weights: ArrayLike | None = None,
@@ -123,7 +123,8 @@ def identify(
         The (p,) true parameter θ₀.
     margin
         Points within this of θ₀ in every coordinate count as θ₀. Use it when a large finite
-        sample size stands in for the limit.
+        sample size stands in for the limit. By default there is none, and the verdict suggests
+        one if the sets stay near θ₀. Give 0 if `source` is the limit itself.
     space
         The parameter space, if the witness should lie in it.
     level
@@ -140,6 +141,7 @@ def identify(
     'inconsistent'
     """
     point, error = checked_point("theta", theta), error_rate(level)
+    is_limit, margin = margin == 0, margin or 0.0
     near, cube = box_family(point, [checked_margin(margin)]), box_family(point, [1.0])[0]
     if space is not None and (space.ambient_dim != len(point) or not space.contains(point)):
         raise ValueError(f"theta must be a point of space, and {point.tolist()} is not")
@@ -216,7 +218,7 @@ def identify(
         coverage,
         curve,
         level,
-        reason + _margin_advice(curve, space),
+        reason if is_limit else reason + _margin_advice(curve, space),
     )
 
 

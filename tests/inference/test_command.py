@@ -146,3 +146,25 @@ def test_a_quantile_on_a_heap_of_ties_is_not_taken_for_unknown(tmp_path):
     earnings = np.repeat([0.0, 30_000, 50_000], [6000, 4000, 6000])
     result = curator.infer(curator.release(study, {"earnings": earnings}, None, ledger), rng=0)
     assert result.mean == pytest.approx([0, 30_000, 50_000], abs=1) and result.sd.max() < 1
+
+
+def test_hundreds_of_groups_each_get_their_own_interval():
+    content = curator.load_study("mean").model_dump(include={"dataset", "rows"})
+    estimand = {
+        "kind": "mean",
+        "columns": "x",
+        "lower": 0,
+        "upper": 9,
+        "by": "g",
+        "levels": [*range(1, 131)],
+    }
+    candidate = {"mechanism": "gaussian", "epsilon": 5, "delta": 1e-6}
+    study = PrivateStudy(**content, estimand=estimand, candidate=[candidate])
+    curator.Ledger().add(study.dataset, 5, 1e-6)
+    rng = np.random.default_rng(0)
+    release = curator.release(study, {"x": 9 * rng.random(10**5), "g": rng.integers(1, 131, 10**5)})
+    ends, (low, high) = (
+        curator.infer(release, rng=0).credible_interval(),
+        release.confidence_interval(),
+    )
+    assert (abs(np.array(ends) - [low, high]) < 0.02 * (high - low)).all()

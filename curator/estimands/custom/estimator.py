@@ -233,6 +233,7 @@ class Estimator(Estimand[EstimatorTuning, EstimatorSimulation]):
         self, tuning: EstimatorTuning, levels: Floats, frame: Frame, noise: SumNoise
     ) -> Sequence[Statistic]:
         if self.bounds is not None:
+            noise.require("an estimator with terms")
             return [FunctionOfMeans(self, levels[:, 0], noise.norm)]
         if noise.sd or tuning.trim is not None:
             raise ValueError(

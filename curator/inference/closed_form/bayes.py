@@ -28,12 +28,15 @@ def closed_form_measure(
     prior: Prior,
     rng: np.random.Generator,
     marks: Floats | None = None,
+    size: int | None = None,
 ) -> StratifiedMeasure:
     space, breakpoints = (
         prior.space,
         np.vstack([output, prior.breakpoints, *(() if marks is None else marks)]),
     )
-    stratum = integrate(space, lambda t: log_likelihood(t) + prior.log_density(t), breakpoints, rng)
+    stratum = integrate(
+        space, lambda t: log_likelihood(t) + prior.log_density(t), breakpoints, rng, size
+    )
     if not len(stratum.nodes):
         raise impossible(output, prior, "the posterior has no mass")
     return StratifiedMeasure(space, [stratum])

@@ -8,7 +8,7 @@ import numpy as np
 import randset as rs
 from curator.inference.closed_form.bayes import closed_form_measure
 from curator.inference.priors import as_prior, factors_of
-from curator.inference.results.measure import LogDensity, ProductMeasure
+from curator.inference.results.measure import LogDensity, ProductMeasure, product_nodes
 from curator.inference.results.posterior import Posterior
 from curator.inference.space import MAX_JOINT_DIMENSION, ScaledSpace
 from randset.types import Floats
@@ -29,9 +29,9 @@ def product_posterior(
             f"θ has {box.p} coordinates, and above {MAX_JOINT_DIMENSION} the prior must make them "
             "independent: give one distribution for all coordinates, or one for each"
         )
-    factors = []
+    factors, size = [], product_nodes(box.p)
     for j, (dist, likelihood) in enumerate(zip(dists, log_likelihoods, strict=True)):
         side = ScaledSpace(rs.box(box.lower[[j]], box.upper[[j]]))
-        own = as_prior([dist], side, rng)
-        factors.append(closed_form_measure(output[[j]], likelihood, own, rng, marks[:, [j]]))
+        own = as_prior(dist and [dist], side, rng)
+        factors.append(closed_form_measure(output[[j]], likelihood, own, rng, marks[:, [j]], size))
     return Posterior(output, "exact", np.zeros(box.p), ProductMeasure(box, factors, rng))

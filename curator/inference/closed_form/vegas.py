@@ -31,7 +31,11 @@ def node_count(dim: int) -> int:
 
 
 def integrate(
-    space: ScaledSpace, log_density: LogDensity, breakpoints: Floats, rng: np.random.Generator
+    space: ScaledSpace,
+    log_density: LogDensity,
+    breakpoints: Floats,
+    rng: np.random.Generator,
+    size: int | None = None,
 ) -> Stratum:
     """The stratum with this density on Θ. It has no nodes if no mass was found."""
 
@@ -44,7 +48,7 @@ def integrate(
         values[held] = inside(thetas[held])
         return values
 
-    nodes, log_cells = place_nodes(space, range(space.p), on_box, breakpoints, rng)
+    nodes, log_cells = place_nodes(space, range(space.p), on_box, breakpoints, rng, size)
     return solid_stratum(nodes, log_cells, on_box(nodes), inside)
 
 
@@ -93,7 +97,11 @@ def _first_axis(space: ScaledSpace, j: int, marks: Floats) -> _Axis:
 
 
 def _draw(axes: list[_Axis], size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    nodes, log_cells = sobol(size, len(axes), rng), np.full(size, -np.log(size))
+    log_cells = np.full(size, -np.log(size))
+    if len(axes) > 1:
+        nodes = sobol(size, len(axes), rng)
+    else:  # on a line an even grid is as good, and far quicker to make
+        nodes = (np.arange(size)[:, None] + rng.uniform(0.01, 0.99)) / size
     for column, (knots, cdf) in zip(nodes.T, axes, strict=True):
         upper = np.searchsorted(cdf, column)
         log_cells += np.log((knots[upper] - knots[upper - 1]) / (cdf[upper] - cdf[upper - 1]))

@@ -12,7 +12,6 @@ from randset.types import Floats, Ints
 
 _TIE_BREAK = 1e-5
 """Among equal densities, a region takes those nearest the mean: this much log density per sd."""
-_PRODUCT_NODES = 1 << 14
 
 LogDensity: TypeAlias = Callable[[Floats], Floats]
 """Takes (n, p) points of Θ to (n,) values, -inf where there is no mass."""
@@ -109,6 +108,11 @@ class StratifiedMeasure:
         return draws
 
 
+def product_nodes(p: int) -> int:
+    """For each of p independent coordinates, and for all together: 16,384, down to 1,024."""
+    return 1 << int(np.clip(20 - p.bit_length(), 10, 14))
+
+
 class ProductMeasure(StratifiedMeasure):
     """Independent coordinates, each with a density. The nodes are draws, of equal mass."""
 
@@ -116,7 +120,7 @@ class ProductMeasure(StratifiedMeasure):
         self, box: ScaledSpace, factors: list[StratifiedMeasure], rng: np.random.Generator
     ) -> None:
         self.factors = factors
-        nodes = self._quantiles(sobol(_PRODUCT_NODES, box.p, rng))
+        nodes = self._quantiles(sobol(product_nodes(box.p), box.p, rng))
         values = self._log_product(nodes)
         masses = np.full(len(nodes), -np.log(len(nodes)))
         super().__init__(box, [Stratum(box.p, nodes, masses, values, self._log_product)])

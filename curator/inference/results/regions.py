@@ -104,7 +104,7 @@ class CredibleRegion:
         return measure.score(thetas, values) >= self._threshold
 
     def _intervals(self) -> Floats:
-        """The pieces at p = 1. Forty bisections put each end within 1e-12 of Θ's width."""
+        """The pieces at p = 1. Each end is found to within 1e-12 of Θ's width."""
         space = self._measure.space
         grid = np.unique(np.r_[space.lower, self._measure.nodes[:, 0], space.upper])
         grid = np.sort(np.r_[grid, (grid[1:] + grid[:-1]) / 2])
@@ -112,10 +112,12 @@ class CredibleRegion:
         padded = np.r_[grid[0], grid, grid[-1]]
         steps = np.flatnonzero(inside[1:] != inside[:-1])
         held, lost = padded[steps + ~inside[steps]], padded[steps + inside[steps]]
-        for _ in range(40):
-            middle = (held + lost) / 2
-            within = self._above_threshold(middle[:, None])
-            held, lost = np.where(within, middle, held), np.where(within, lost, middle)
+        rows = np.arange(len(steps))
+        for _ in range(7):
+            tried = np.linspace(held, lost, 65, axis=1)
+            within = self._above_threshold(tried[:, 1:-1].reshape(-1, 1)).reshape(len(rows), 63)
+            last = within.cumprod(axis=1).sum(axis=1)
+            held, lost = tried[rows, last], tried[rows, last + 1]
         return np.asarray(held.reshape(-1, 2, 1))
 
     def _box_of_product(self, factors: list[StratifiedMeasure]) -> Floats:
