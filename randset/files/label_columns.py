@@ -36,13 +36,13 @@ class LabelColumn:
         numbers: Floats | Ints | None = None
         rows = np.empty(0, np.int64)
         if column.type == pa.float64():
-            numbers = cells.numbers([name], either_mark=False)[name]
+            numbers, column = cells.numbers([name], either_mark=False)[name], column[:0]
         elif (plain := _plain_numbers(column)) is not None:
             if name in cells.missing:
                 plain[np.isin(plain, cells.missing[name].unpadded)] = -1
-            numbers, rows = plain, np.flatnonzero(plain < 0)
-        if numbers is not None:
-            cells = replace(cells, columns={name: column.take(rows) if len(rows) else column[:0]})
+            is_text = plain < 0
+            numbers, rows, column = plain, np.flatnonzero(is_text), column.filter(is_text)
+        cells = replace(cells, columns={name: column})
         return cls(numbers, cells.distinct(name), rows, cells.mark)
 
     def match(self, levels: Sequence[Level], labels: ValueLabels) -> Ints:

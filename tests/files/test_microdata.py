@@ -235,3 +235,16 @@ def test_a_cell_that_is_not_utf8_is_refused_among_serial_numbers(tmp_path):
 def test_serial_numbers_that_start_high():
     ids = labelled([None, *range(10**9, 10**9 + 5000), 10**9]).identities("a")
     assert_array_equal(ids, [-1, *range(5000), 0])
+
+
+def test_a_column_of_labels_with_no_cell_filled(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\n,1\n,2\n")
+    table = rs.read_microdata(tmp_path / "t.csv", labels=["a"])
+    assert_array_equal([table.identities("a"), table.match("a", ["x"])], [[-1, -1], [-2, -2]])
+
+
+def test_numbers_do_not_follow_the_callers_array():
+    cells = np.array([1.0, 2.0])
+    table = rs.read_microdata({"a": cells}, ["a"])
+    cells[0] = 9
+    assert table.numbers_at("a", slice(0, 1)) == table.numbers["a"][0] == 1
