@@ -11,9 +11,8 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
 
-# Two versions of Numba would overwrite each other's entries in one cache.
 test-oldest: $(OLDEST)/installed
-	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/numba $(OLDEST)/bin/pytest -q -n auto
+	$(OLDEST)/bin/pytest -q -n auto
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -q -n auto -m slow
