@@ -7,6 +7,7 @@ import trimesh
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linprog
 from scipy.spatial import ConvexHull, HalfspaceIntersection
+from shapely.ops import polylabel
 
 import randset as rs
 
@@ -35,8 +36,8 @@ def test_shapely_measures(planar_pair):
     assert_array_equal(np.hstack(sets.bounds), shapely.bounds(shapes))
     solid = sets.dim == 2
     assert_allclose(sets.surface_measure[solid], shapely.length(shapes[solid]))
-    circles = shapely.maximum_inscribed_circle(shapes[solid][:40], tolerance=1e-4)
-    assert_allclose(sets.chebyshev_radius[solid][:40], shapely.length(circles), atol=2e-4)
+    radii = [polylabel(each, 1e-4).distance(each.boundary) for each in shapes[solid][:40]]
+    assert_allclose(sets.chebyshev_radius[solid][:40], radii, atol=2e-4)
 
 
 def test_shapely_relations(planar_pair):
