@@ -30,7 +30,7 @@ Method = Literal["auto", "exact", "walk"]
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(False)
     return view
 
 

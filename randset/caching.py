@@ -1,7 +1,13 @@
-"""A cached property that is safe to fork."""
+"""A cached property that is safe to fork, and workspaces that are kept between calls."""
 
 import functools
-from typing import TYPE_CHECKING
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+Workspace = TypeVar("Workspace")
+
+_SMALL_ROOM = 136  # not a power of two, whose rows would share cache sets
 
 if TYPE_CHECKING:
     from functools import cached_property
@@ -13,7 +19,22 @@ else:
         def __get__(self, instance, owner=None):
             if instance is None:
                 return self
-            return vars(instance).setdefault(self.attrname, self.func(instance))
+            return instance.__dict__.setdefault(self.attrname, self.func(instance))
 
 
-__all__ = ["cached_property"]
+_kept = threading.local()
+
+
+def kept(allocate: Callable[..., Workspace], *sizes: Any) -> Workspace:
+    """This thread's ``allocate(*sizes)``. Making a small workspace costs more than using it."""
+    key, known = (allocate, *sizes), _kept.__dict__
+    work: Workspace = known[key] if key in known else known.setdefault(key, allocate(*sizes))
+    return work
+
+
+def with_room(allocate: Callable[..., Workspace], room: int, p: int) -> Workspace:
+    """``allocate(room, p)`` or a larger one, which is `kept` if it is small."""
+    return kept(allocate, _SMALL_ROOM, p) if room <= _SMALL_ROOM else allocate(room, p)
+
+
+__all__ = ["cached_property", "kept", "with_room"]

@@ -20,7 +20,7 @@ from randset.geometry.arguments import (
     paired_count,
 )
 from randset.geometry.hulls import check_coordinates
-from randset.geometry.ragged import check_size, interleave, offsets_of
+from randset.geometry.ragged import check_size, counts_of, interleave, offsets_of
 from randset.polytope import Polytope, PolytopeArray, Sets, joined
 from randset.types import Floats, Ints, Matrices, Matrix, Vector
 
@@ -125,10 +125,13 @@ def box(lower: ArrayLike, upper: ArrayLike) -> Sets:
     check_dimension(p, "lower")
     count = paired_count(low.size // p, high.size // p, "upper")
     check_size(16.0 * count * p)
-    low, high = (np.broadcast_to(corner, (count, p)).copy() for corner in (low, high))
-    for corner, name in ((low, "lower"), (high, "upper")):
-        check_coordinates(corner, np.arange(count + 1), name)
-    for index, axis in np.argwhere(low > high)[:1]:
+    corners, each = np.empty((2, count, p)), np.arange(count + 1)
+    corners[0], corners[1] = low, high
+    low, high = corners[0], corners[1]
+    check_coordinates(low, each, "lower")
+    check_coordinates(high, each, "upper")
+    if np.count_nonzero(low > high):
+        index, axis = np.argwhere(low > high)[0]
         where = f"axis {axis}" if single else f"axis {axis} of set {index}"
         raise ValueError(
             f"lower exceeds upper on {where}: {low[index, axis]} > {high[index, axis]}"
@@ -472,8 +475,9 @@ def _system(A: Any, b: Any, a_name: str, b_name: str) -> tuple[System, int, bool
     check_dimension(normals.shape[1], a_name)
     check_coordinates(normals, offsets, a_name)
     limits, ends, one = _runs(_as_columns(b, b_name, offsets), b_name)
-    check_coordinates(np.where(np.isnan(limits), limits, 0.0), ends, b_name)
+    if np.count_nonzero(missing := np.isnan(limits)):
+        check_coordinates(np.where(missing, limits, 0.0), ends, b_name)
     count = paired_count(len(offsets) - 1, len(ends) - 1, b_name)
-    if (np.diff(offsets) != np.diff(ends)).any():
+    if np.count_nonzero(counts_of(offsets) != counts_of(ends)):
         raise ValueError(f"{b_name} must have one entry for each row of {a_name}")
     return System(normals, offsets, limits, ends), count, single and one

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from randset.attributes import Attributes, unwrap
 from randset.forms import algebra, comparisons, queries
+from randset.forms.explicit import Explicit
 from randset.forms.mixed import Stored, pieces
 from randset.geometry.arguments import as_floats, as_points, check_dimension, paired_count
 from randset.geometry.hulls import check_coordinates
@@ -34,7 +35,9 @@ def _class_of(is_polytope: bool, single: bool) -> type[ConvexSet]:
 
 def wrap(sets: Stored, single: bool) -> ConvexSet:
     result = object.__new__(_class_of(sets.is_polytope, single))
-    vars(result)["_given"] = sets
+    result.__dict__["_given"] = sets
+    if type(sets) is Explicit:
+        result.__dict__["_settled"] = sets
     return result
 
 
@@ -44,7 +47,7 @@ def checked_set(sets: object, name: str, p: int | None = None) -> ConvexSet:
         raise ValueError(
             f"{name} must be a Polytope, a ConvexSet or an array of them, not {type(sets).__name__}"
         )
-    if p not in (None, sets.ambient_dim):
+    if p is not None and p != sets._given.p:
         raise ValueError(f"mismatched dimensions: {name} has {sets.ambient_dim}, expected {p}")
     return sets
 
@@ -94,20 +97,20 @@ class ConvexSet(Attributes[Any, Any, Any]):
 
     def _points(self, values: ArrayLike, name: str) -> tuple[Floats, bool]:
         """The points, and whether the result has no leading axis."""
-        points, single = as_points(values, self.ambient_dim, name)
+        points, single = as_points(values, self._given.p, name)
         paired_count(len(self._given), len(points), name)
         return points, single and self._single
 
     def _combine(
         self, operation: Callable[[Stored, Stored, int], Stored], other: ConvexSet
     ) -> ConvexSet:
-        return wrap(operation(*self._pair(other, self.ambient_dim)), self._single and other._single)
+        return wrap(operation(*self._pair(other, self._given.p)), self._single and other._single)
 
     def _compare(
         self, question: Callable[[Stored, Stored, int], Any], other: ConvexSet | ArrayLike
     ) -> Any:
         if isinstance(other, ConvexSet):
-            answers = question(*self._pair(other, self.ambient_dim))
+            answers = question(*self._pair(other, self._given.p))
             return unwrap(answers, self._single and other._single)
         (points, single), own = self._points(other, "point"), self._settled
         count = paired_count(len(own), len(points), "point")
@@ -127,7 +130,7 @@ class ConvexSet(Attributes[Any, Any, Any]):
         if not _is_numeric(other):
             return NotImplemented
         shifts, single = self._points(other, "vector")
-        return wrap(algebra.moved(self._settled, np.ones(1), shifts), single)
+        return wrap(algebra.moved(self._settled, np.array([1.0]), shifts), single)
 
     def __radd__(self, other: ArrayLike) -> ConvexSet:
         starts_a_sum = isinstance(other, int) and other == 0

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from randset.attributes import FaceAttributes
+from randset.attributes import FaceAttributes, frozen
 from randset.convex import ConvexSet, ConvexSetArray, checked_set
 from randset.forms.explicit import Explicit
 from randset.forms.mixed import Stored, concatenate
@@ -126,7 +126,8 @@ class Polytope(FaceAttributes[int, float, bool], ConvexSet, _Exports):
     @property
     def vertices(self) -> Floats:
         """The true vertices, of shape (n, p). A polygon's in the plane run counter-clockwise."""
-        return self.to_ragged()[0]
+        given = self._given
+        return frozen(given.batch.vertices) if type(given) is Explicit else self.to_ragged()[0]
 
     @property
     def halfspaces(self) -> tuple[Floats, Floats]:

@@ -69,7 +69,7 @@ class Form(ABC):
         )
 
     def __len__(self) -> int:
-        return next((len(piece) for piece in self._pieces() if len(piece) != 1), 1)
+        return count_of(*self._pieces())
 
     def take(self, indices: Ints) -> Form:
         """The chosen sets. Copies of a single set share all but the smallest of its arrays."""
@@ -229,7 +229,10 @@ def part(whole: Any, chosen: slice | Ints) -> Any:
 
 
 def count_of(*operands: Any) -> int:
-    return next((len(operand) for operand in operands if len(operand) != 1), 1)
+    for operand in operands:
+        if (count := len(operand)) != 1:
+            return count
+    return 1
 
 
 def spread(array: Any, count: int) -> NDArray[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from randset.caching import cached_property
 from randset.errors import LimitError
-from randset.forms.base import Form, Rows, Terms, count_of, writable
+from randset.forms.base import Form, Rows, Terms, count_of
 from randset.forms.limits import MAX_EAGER_DIMENSION
 from randset.forms.points import Points, padded_runs
 from randset.geometry import affine, extents, hulls
@@ -27,7 +27,7 @@ class Explicit(Form):
     batch: Batch
 
     def __len__(self) -> int:
-        return len(self.batch)
+        return len(self.batch.dims)
 
     def take(self, indices: Ints) -> Form:
         return Explicit(self.batch.take(indices))
@@ -47,7 +47,7 @@ class Explicit(Form):
 
     @property
     def p(self) -> int:
-        return self.batch.p
+        return self.batch.vertices.shape[1]
 
     @property
     def is_bounded(self) -> bool:
@@ -84,7 +84,7 @@ class Explicit(Form):
 
     def moved(self, scales: Floats, shifts: Floats) -> Form:
         count = count_of(self, scales, shifts)
-        return Explicit(affine.similar_copies(self.batch, scales, writable(shifts), count))
+        return Explicit(affine.similar_copies(self.batch, scales, shifts, count))
 
     def image(self, matrices: Floats) -> Form:
         return self.cloud.image(matrices)

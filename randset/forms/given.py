@@ -15,7 +15,7 @@ from randset.forms.mixed import Stored, assemble, by_size
 from randset.forms.points import Points, padded_runs
 from randset.geometry import halfspaces
 from randset.geometry.hulls import check_coordinates, hulls
-from randset.geometry.ragged import counts_of, gather
+from randset.geometry.ragged import counts_of, gather, longest
 from randset.types import Floats, Ints
 
 _QUICK_ROWS = 5e7  # m rows in p dimensions can have about m^(p/2) vertices
@@ -61,16 +61,21 @@ def boxes(lower: Floats, upper: Floats) -> Stored:
     return Explicit(form.build()) if form.p <= MAX_EAGER_DIMENSION else form
 
 
+def _each(rows: Floats, offsets: Ints, count: int) -> tuple[Floats, Ints]:
+    shared = len(offsets) != count + 1
+    return gather(rows, offsets, np.zeros(count, np.int64)) if shared else (rows, offsets)
+
+
 def polyhedra(system: System, count: int, tolerance: Floats | None, *, bounded: bool) -> Stored:
     """The sets that the systems describe. With `bounded`, it is an error if one is not."""
     normals, normal_offsets, limits, limit_offsets = system
     p = normals.shape[1]
-    own, ends = (np.arange(count) % max(len(x) - 1, 1) for x in (normal_offsets, limit_offsets))
-    most = int(counts_of(normal_offsets).max(initial=0))
+    most = longest(normal_offsets)
     if bounded and p <= MAX_EAGER_DIMENSION and (p <= 3 or most ** (p // 2) <= _QUICK_ROWS):
-        normals, offsets = gather(normals, normal_offsets, own)
-        rows = np.hstack([normals, gather(limits, limit_offsets, ends)[0]])
+        normals, offsets = _each(normals, normal_offsets, count)
+        rows = np.concatenate([normals, _each(limits, limit_offsets, count)[0]], axis=1)
         return Explicit(halfspaces.from_halfspaces(rows, offsets, tolerance))
+    own, ends = (np.arange(count) % max(len(x) - 1, 1) for x in (normal_offsets, limit_offsets))
     tolerances, placed = np.zeros((1, p)) if tolerance is None else tolerance[None], []
     for chosen in by_size(counts_of(normal_offsets)[own]):
         runs = part(np.arange(len(normal_offsets) - 1), chosen)

@@ -107,7 +107,8 @@ def _reaches(steps: Floats, radii: Floats, slacks: Floats) -> Bools:
 
 def separations(left: Form, right: Form) -> Floats:
     """The distances. To an ellipsoid that touches, one is found sooner by asking if they meet."""
-    if not any(isinstance(x, Ellipsoid) for x in (*summands_of(left), *summands_of(right))):
+    built = type(left) is type(right) is Explicit
+    if built or not any(isinstance(x, Ellipsoid) for x in summands_of(left) + summands_of(right)):
         return distances(left, right)
     found = np.zeros(count_of(left, right))
     if len(apart := np.flatnonzero(~spread(meet(left, right), len(found)))):

@@ -3,12 +3,13 @@
 import numpy as np
 
 from randset.geometry.batch import Batch, rounding_of
-from randset.geometry.extents import bounds, widths_and_magnitudes
+from randset.geometry.extents import widths_and_magnitudes
 from randset.geometry.hulls import axis_noise, check_coordinates, derived_hulls
 from randset.geometry.ragged import check_size, gather, offsets_of, owners
+from randset.kernels.convex.support import carry_rounding
 from randset.kernels.hulls.direct import move_sets
 from randset.kernels.slack import allocate_box
-from randset.tolerances import EPSILON, FAR, axis_tolerance
+from randset.tolerances import EPSILON, axis_tolerance
 from randset.types import Bools, Floats, Ints
 
 _WELL_CONDITIONED = 100.0  # so that the inverse's error stays within a plane's slack
@@ -56,24 +57,19 @@ def _apply(matrices: Floats, rows: Floats, offsets: Ints) -> Floats:
 
 def similar_copies(batch: Batch, scales: Floats, shifts: Floats, count: int) -> Batch:
     """``scale * set + shift``, which has the set's dimension unless the scale is zero."""
-    moved, scales = batch.pick(np.arange(count)), np.broadcast_to(scales, count).copy()
-    shifts, sizes = np.broadcast_to(shifts, (count, batch.p)).copy(), np.abs(scales)[:, None]
-    if moved.rounding is not None:
-        moved.rounding *= sizes
-    if shifts.any():  # A far set that comes near the origin keeps its old rounding.
-        lower, upper = bounds(batch)
-        travel, arrival = np.abs(shifts), np.abs(lower * scales[:, None] + shifts)
-        cancelled = travel > np.maximum(FAR * sizes * (upper - lower), 4.0 * arrival)
-        if cancelled.any():
-            moved.rounding = np.maximum(rounding_of(moved), EPSILON * travel * cancelled)
+    moved, factors, steps = batch.copies(count), np.empty(count), np.empty((count, batch.p))
+    factors[:], steps[:] = scales, shifts
+    scales, shifts, rounding = factors, steps, np.empty_like(steps)
+    if carry_rounding(moved.hulls, scales, shifts, rounding) or moved.rounding is not None:
+        moved.rounding = rounding
     if batch.p > 2:
         _move(moved, scales, shifts)
-        return _rebuild(moved, scales == 0)
+        return moved if np.count_nonzero(scales) == count else _rebuild(moved, scales == 0)
     counts = moved.counts
     points = moved.vertices * scales.repeat(counts)[:, None] + shifts.repeat(counts, axis=0)
     copies = derived_hulls(points, moved.offsets, moved.rounding)
-    crushed = np.flatnonzero((copies.dims < moved.dims) & (scales != 0))
-    if len(crushed):
+    crushed = (copies.dims < moved.dims).nonzero()[0]
+    if len(crushed) and len(crushed := crushed[scales[crushed] != 0]):
         placed = Batch(points, moved.offsets, moved.dims, None, moved.rounding).take(crushed)
         copies = copies.replace(crushed, _keep_dimension(placed, moved.take(crushed)))
     return copies

@@ -12,10 +12,13 @@ from randset.geometry.hulls import check_coordinates
 from randset.types import Floats
 
 MAX_AMBIENT_DIMENSION = 1000
+_FLOAT = np.dtype(np.float64)
 
 
 def as_floats(values: ArrayLike, name: str) -> Floats:
     """Times become seconds. Missing values become NaN, which every check of coordinates refuses."""
+    if type(values) is np.ndarray and values.dtype == _FLOAT and values.flags.carray:
+        return values
     try:
         array = np.asarray(values)
         if array.dtype.kind in "mMO":

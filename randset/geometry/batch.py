@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from randset.geometry.ragged import counts_of, gather, join, offsets_of, window
+from randset.geometry.ragged import counts_of, gather, join, longest, offsets_of, window
 from randset.kernels.convex.touching import Hulls
 from randset.kernels.hulls.direct import write_boxes
 from randset.kernels.hulls.planes import NO_SLACK
@@ -77,7 +77,7 @@ class Batch:
 
     @property
     def p(self) -> int:
-        return int(self.vertices.shape[1])
+        return self.vertices.shape[1]
 
     @property
     def counts(self) -> Ints:
@@ -85,7 +85,7 @@ class Batch:
 
     @property
     def mean_count(self) -> float:
-        return 1.0 + len(self.vertices) / max(len(self), 1)
+        return 1.0 + len(self.vertices) / (len(self.dims) or 1)
 
     @property
     def nbytes(self) -> int:
@@ -93,7 +93,7 @@ class Batch:
 
     def most(self, start: int, stop: int) -> int:
         """The most vertices in one of these sets. A single set stands for all of them."""
-        return int(counts_of(window(self.offsets, start, stop)).max(initial=0))
+        return longest(window(self.offsets, start, stop))
 
     def rounding_from(self, start: int) -> Floats:
         """What kernels take as the rounding of the sets from `start` on."""
@@ -103,14 +103,15 @@ class Batch:
 
     @property
     def hulls(self) -> Hulls:
-        return Hulls(self.vertices, self.offsets, self.rounding_from(0))
+        rounding = NO_ROUNDING if self.rounding is None else self.rounding
+        return Hulls(self.vertices, self.offsets, rounding)
 
     @property
     def facet_counts(self) -> Ints:
         if self.p <= 2:
-            return np.where(self.dims > 0, self.counts, 0)
+            return self.counts * (self.dims > 0)
         equalities = 2 * (self.p - self.dims)
-        return np.where(self.dims > 0, counts_of(self.facets.offsets) - equalities, 0)
+        return (counts_of(self.facets.offsets) - equalities) * (self.dims > 0)
 
     @property
     def rows(self) -> tuple[Floats, Ints]:
@@ -118,9 +119,11 @@ class Batch:
         if self._rows is None and self.p == 1:
             self._rows = self.facets[:2]
         if self._rows is None:
-            offsets = offsets_of(
-                np.where(self.dims == 2, self.counts, np.where(self.dims < 0, 2, 4))
-            )
+            solid = self.dims == 2
+            if np.count_nonzero(solid) == len(solid):
+                offsets = self.offsets - self.offsets[0]
+            else:
+                offsets = offsets_of(np.where(solid, self.counts, np.where(self.dims < 0, 2, 4)))
             planes = np.empty((offsets[-1], 4))
             polygon_planes(*self.hulls, planes, np.empty((2, 2)), allocate_box(2))
             self._rows = planes, offsets
@@ -143,6 +146,14 @@ class Batch:
         members = gather(source.members, source.member_offsets, indices)
         facets = Facets(planes, plane_offsets, sizes, *members)
         return Batch(vertices, offsets, self.dims[indices], facets, rounding)
+
+    def copies(self, count: int) -> Batch:
+        """`count` sets, like `pick`, whose vertices and planes may be changed in place."""
+        if count != len(self.dims):
+            return self.take(np.zeros(count, np.int64))
+        source = self._facets if self.p > 2 else None
+        facets = source and Facets(source.planes.copy(), *source[1:])
+        return Batch(self.vertices.copy(), self.offsets, self.dims, facets, self.rounding)
 
     def run(self, start: int, stop: int) -> Batch:
         """Consecutive sets, which share this batch's memory."""

@@ -4,9 +4,11 @@ import functools
 
 import numpy as np
 
+from randset.caching import with_room
 from randset.geometry.batch import Batch
 from randset.geometry.extents import balls, extreme_vertices
 from randset.geometry.measures import over_cones
+from randset.geometry.ragged import longest
 from randset.geometry.rational import deepest
 from randset.geometry.threads import in_chunks
 from randset.kernels.convex.ascent import allocate_program, inscribe_balls
@@ -54,7 +56,7 @@ def chebyshev(batch: Batch) -> tuple[Floats, Floats]:
     (planes, ends), counts, settled = batch.rows, batch.facet_counts, np.ones(len(batch), np.bool_)
 
     def solve(start: int, stop: int) -> None:
-        work = allocate_program(counts[start:stop].max(initial=0), p)
+        work = with_room(allocate_program, longest(ends[start : stop + 1]), p)
         sets = batch.vertices, batch.offsets[start:], planes, ends[start:], counts[start:]
         inscribe_balls(work, *sets, centres[start:stop], radii[start:], settled[start:])
 

@@ -57,7 +57,7 @@ def vertices_at(batch: Batch, rows: Ints) -> Floats:
 
 
 def bounds(batch: Batch) -> tuple[Floats, Floats]:
-    lower, upper = np.full((2, len(batch), batch.p), np.nan)
+    lower, upper = np.empty((len(batch), batch.p)), np.empty((len(batch), batch.p))
     support.bounding_boxes(batch.vertices, batch.offsets, lower, upper)
     return lower, upper
 

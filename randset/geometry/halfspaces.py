@@ -14,7 +14,7 @@ from randset.geometry.exact import solve_each
 from randset.geometry.hulls import merge
 from randset.geometry.inclusion import includes
 from randset.geometry.polarity import assemble, find_corners, subsystems
-from randset.geometry.ragged import interleave, offsets_of, owners
+from randset.geometry.ragged import interleave
 from randset.geometry.thin import guarded_rows, with_guards
 from randset.geometry.windows import (
     box_tolerances,
@@ -23,7 +23,7 @@ from randset.geometry.windows import (
     frames_between,
     inherited_errors,
 )
-from randset.kernels.convex.halfspaces import Systems, guess_units
+from randset.kernels.convex.halfspaces import Systems, guess_units, keep_binding_rows
 from randset.kernels.hulls.clipping import FEW_SIDES
 from randset.types import Bools, Floats, Ints
 
@@ -32,28 +32,23 @@ _GUESSES = 3  # at the frame of a system, each from the centre that the one befo
 
 def from_halfspaces(rows: Floats, offsets: Ints, tolerance: Floats | None = None) -> Batch:
     """The sets ``row[:-1] · x <= row[-1]``, one for each run of rows."""
-    count, p, owner = len(offsets) - 1, rows.shape[1] - 1, owners(offsets)
-    largest = np.abs(rows[:, :p]).max(axis=1, initial=0.0)
-    with np.errstate(over="ignore"):
-        rows = np.ldexp(rows, -np.frexp(largest)[1][:, None])  # exact
-    possible = np.ones(count, np.bool_)
-    possible[owner[(rows[:, p] == -np.inf) | ((largest == 0) & (rows[:, p] < 0))]] = False
-    binding = (largest > 0) & np.isfinite(rows[:, p]) & possible[owner]
+    count, p = len(offsets) - 1, rows.shape[1] - 1
     rounding = np.zeros((count, p)) + (0.0 if tolerance is None else tolerance)
-    slack = 2.0 * (np.abs(rows[:, :p]) * rounding[owner]).sum(axis=1)
-    pending, rows = np.flatnonzero(possible), np.column_stack([rows, slack])[binding]
-    offsets = offsets_of(np.bincount(owner[binding], minlength=count)[pending])
-    centres, units = np.zeros((2, len(pending), p))
-    systems = Systems(rows, offsets, centres, units, rounding[pending])
+    kept, ends = np.empty((len(rows), p + 2)), np.zeros(count + 1, np.int64)
+    pending = np.empty(count, np.int64)
+    pending = pending[: keep_binding_rows(rows, offsets, rounding, kept, ends, pending)]
+    ends, frames = ends[: len(pending) + 1], np.zeros((2, len(pending), p))
+    systems = Systems(kept[: ends[-1]], ends, frames[0], frames[1], rounding.take(pending, 0))
     parts = []
     for _ in range(_GUESSES):
         if len(pending):
             guess_units(systems, np.empty(len(systems.rows) + 1, np.int64))
-            systems.rounding[:] = rounding[pending]
             corners = find_corners(systems, bounded=False)
             parts.append((pending, assemble(corners, systems.rows, systems.rounding)))
-            pending, systems = pending[corners.doubtful], subsystems(systems, corners.doubtful)
-    systems.rounding[:] = rounding[pending]
+            pending = pending[again := corners.doubtful]
+        if not len(pending):
+            return merge(parts, count, p)
+        systems = subsystems(systems, again)._replace(rounding=rounding[pending])
     return merge([*parts, *solve_each(systems, pending, count, bounded=False)], count, p)
 
 

@@ -44,6 +44,8 @@ _kept = threading.local()
 
 def check_coordinates(points: Floats, offsets: Ints | None = None, name: str = "points") -> None:
     """Refuse NaN, infinite and huge coordinates, naming the set when there are several."""
+    if points.size <= _GLANCE and np.vdot(points, points) <= MAX_COORDINATE**2 / 2:
+        return  # This test has the least overhead.
     usable = np.abs(points) <= MAX_COORDINATE
     if usable.all():
         return

@@ -25,21 +25,22 @@ def find_outside(
 
 
 def _search(batch: Batch, inner: Hulls, count: int, most: float) -> Ints:
-    rows, (planes, ends) = np.empty(count, np.int64), guarded_rows(batch)
+    rows, (planes, ends), p = np.empty(count, np.int64), guarded_rows(batch), batch.p
 
     def search(start: int, stop: int) -> None:
-        out, sizes = rows[start:stop], np.empty(batch.p)
+        out, sizes = rows[start:stop], np.empty(p)
         support.find_outside(planes, ends, batch.hulls, inner, start, out, most, sizes)
 
-    sides = min(len(planes) / max(len(batch), 1), 32.0 if batch.p == 2 else np.inf)
-    in_chunks(
-        search, count, 10 + batch.p * sides * len(inner.vertices) / max(len(inner.offsets) - 1, 1)
-    )
+    sides, points = len(planes) / (len(ends) - 1 or 1), len(inner.vertices)
+    sides = min(sides, 32.0) if p == 2 else sides
+    in_chunks(search, count, 10 + p * sides * points / (len(inner.offsets) - 1 or 1))
+    if len(planes) * points <= most:
+        return rows
     for k in (rows == support.TOO_COSTLY).nonzero()[0]:  # A large pair goes a point at a time.
         own = k % (len(inner.offsets) - 1)
-        points = np.arange(inner.offsets[own], inner.offsets[own + 1] + 1)
-        each = Hulls(inner.vertices, points, inner.rounding[own : own + 1])
-        rows[k] = _search(batch.pick(np.array([k])), each, len(points) - 1, np.inf).max()
+        runs = np.arange(inner.offsets[own], inner.offsets[own + 1] + 1)
+        each = Hulls(inner.vertices, runs, inner.rounding[own : own + 1])
+        rows[k] = _search(batch.pick(np.array([k])), each, len(runs) - 1, np.inf).max()
     return rows
 
 

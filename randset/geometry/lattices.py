@@ -5,7 +5,7 @@ from typing import Any
 
 from randset.errors import LimitError, PrecisionError
 from randset.geometry.batch import Batch
-from randset.geometry.ragged import counts_of
+from randset.geometry.ragged import longest
 from randset.geometry.threads import in_chunks
 from randset.kernels import status
 from randset.kernels.faces.lattice import Sets
@@ -14,7 +14,7 @@ from randset.tolerances import MAX_FACES, MAX_SCRATCH_BYTES
 Allocator = Callable[[int], Any]
 Kernel = Callable[..., tuple[int, int]]
 
-_FIRST_ROOM = 256
+FIRST_ROOM = 256
 
 
 def as_sets(batch: Batch) -> Sets:
@@ -32,11 +32,11 @@ class LatticeRunner:
 
     def __init__(self, kernel: Kernel, batch: Batch, allocate: Allocator) -> None:
         self._kernel, self._sets, self._allocate = kernel, as_sets(batch), allocate
-        self._needed = _FIRST_ROOM, 0  # The room that sets of so many incidences have needed.
+        self._needed = FIRST_ROOM, 0  # The room that sets of so many incidences have needed.
 
     def run(self, start: int, stop: int, *arguments: Any) -> None:
-        size = counts_of(self._sets.member_offsets[start : stop + 1]).max(initial=0)
-        room = self._needed[0] if 4 * size >= self._needed[1] else _FIRST_ROOM
+        size = longest(self._sets.member_offsets[start : stop + 1])
+        room = self._needed[0] if 4 * size >= self._needed[1] else FIRST_ROOM
         while True:
             work = self._allocate(room)
             start, outcome = self._kernel(work, self._sets, start, stop, *arguments)

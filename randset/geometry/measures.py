@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from randset.caching import kept
 from randset.geometry.batch import Batch
-from randset.geometry.lattices import Kernel, LatticeRunner, mean_incidences
+from randset.geometry.lattices import FIRST_ROOM, Kernel, LatticeRunner, mean_incidences
 from randset.geometry.ragged import check_size, offsets_of
 from randset.geometry.threads import in_chunks
 from randset.kernels.faces import cones
+from randset.kernels.faces.lattice import clear_lattice
 from randset.kernels.hulls.polygons import measure_polygons
 from randset.tolerances import MAX_SCRATCH_BYTES
 from randset.types import Floats, Ints, Seed
@@ -19,6 +21,10 @@ _FEW_DIMENSIONS = 8  # In so few, most faces have few vertices.
 
 
 def _allocate(room: int, batch: Batch) -> cones.Cones:
+    if room == FIRST_ROOM and batch.p <= _FEW_DIMENSIONS:
+        work = kept(cones.allocate_cones, room, batch.p)
+        clear_lattice(work.lattice)
+        return work
     work = cones.allocate_cones(room, batch.p)
     if batch.p <= _FEW_DIMENSIONS:
         return work
@@ -35,7 +41,8 @@ def over_cones(kernel: Kernel, batch: Batch, *arguments: Any) -> None:
 
 
 def measures_and_centroids(batch: Batch) -> tuple[Floats, Floats]:
-    measures, centroids = np.zeros(len(batch)), np.full((len(batch), batch.p), np.nan)
+    measures, centroids = np.zeros(len(batch)), np.empty((len(batch), batch.p))
+    centroids.fill(np.nan)
 
     def polygons(start: int, stop: int) -> None:
         offsets = batch.offsets[start:]

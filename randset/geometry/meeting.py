@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from randset.caching import with_room
 from randset.geometry.batch import Batch
 from randset.geometry.extents import axes_of, balls, bounds
 from randset.geometry.halfspaces import intersections
@@ -29,22 +30,20 @@ _BLOCK_PAIRS = 2**14
 
 
 def meet(left: Batch, right: Batch, count: int) -> Bools:
-    verdicts = np.empty(count, np.uint8)
+    verdicts, p = np.empty(count, np.uint8), left.p
 
     def solve(start: int, stop: int) -> None:
-        work = allocate_touching(left.p, left.most(start, stop) + right.most(start, stop))
+        work = with_room(allocate_touching, left.most(start, stop) + right.most(start, stop), p)
         touch_pairs(work, left.hulls, right.hulls, start, verdicts[start:stop], axes_of(left))
 
-    in_chunks(solve, count, 30 * left.p * (left.mean_count + right.mean_count))
-    pairs = np.flatnonzero(verdicts == UNDECIDED)
-    verdicts[pairs] = _meet_lopsided(left, pairs % len(left), right, pairs % len(right))
+    in_chunks(solve, count, 30 * p * (left.mean_count + right.mean_count))
+    if len(pairs := (verdicts == UNDECIDED).nonzero()[0]):
+        verdicts[pairs] = _meet_lopsided(left, pairs % len(left), right, pairs % len(right))
     return verdicts.view(np.bool_)
 
 
 def _meet_lopsided(left: Batch, lefts: Ints, right: Batch, rights: Ints) -> Any:
     verdicts = np.full(len(lefts), UNDECIDED, np.uint8)
-    if not len(lefts):
-        return verdicts
     rows = guarded_rows(left), guarded_rows(right)
 
     def solve(start: int, stop: int) -> None:

@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from randset.caching import with_room
 from randset.geometry.batch import Batch, Facets
 from randset.geometry.hulls import derived_hulls, hulls_with_routes, merge
 from randset.geometry.lattices import as_sets
-from randset.geometry.ragged import counts_of, gather, join, offsets_of
+from randset.geometry.ragged import counts_of, gather, join, longest, offsets_of
 from randset.geometry.threads import in_chunks
 from randset.kernels import status
 from randset.kernels.convex import halfspaces as kernels
-from randset.kernels.convex.ascent import allocate_program
+from randset.kernels.convex.ascent import Program, allocate_program
 from randset.kernels.convex.halfspaces import Systems
 from randset.kernels.hulls.planes import fit_planes
 from randset.kernels.hulls.transpose import transpose_facets
@@ -33,7 +34,7 @@ class Corners(NamedTuple):
 
     @property
     def doubtful(self) -> Ints:
-        return np.flatnonzero(self.statuses == status.UNCLEAR)
+        return (self.statuses == status.UNCLEAR).nonzero()[0]
 
 
 def subsystems(systems: Systems, chosen: Ints) -> Systems:
@@ -52,12 +53,14 @@ def find_corners(systems: Systems, bounded: bool) -> Corners:
     )
     verdicts = found.verdicts
 
+    def workspace(start: int, stop: int) -> Program:
+        return with_room(allocate_program, longest(systems.offsets[start : stop + 1]), p)
+
     def find_poles(start: int, stop: int) -> tuple[Floats, Ints]:
         room = systems.offsets[stop] - systems.offsets[start]
         poles, sources = np.empty((room, p)), np.empty(room, np.int64)
-        work = allocate_program(sizes[start:stop].max(initial=0), p)
-        kernels.find_poles(work, systems, found, start, stop, bounded, poles, sources)
-        used = verdicts["poles"][start:stop].sum()
+        work = workspace(start, stop)
+        used = kernels.find_poles(work, systems, found, start, stop, bounded, poles, sources)
         return poles[:used], sources[:used]
 
     poles, sources = map(join, zip(*in_chunks(find_poles, count, 100.0 * p * sizes), strict=True))
@@ -68,7 +71,7 @@ def find_corners(systems: Systems, bounded: bool) -> Corners:
     vertices, facet_rows = np.zeros((offsets[-1], p)), np.empty(len(polar.vertices), np.int64)
 
     def read_vertices(start: int, stop: int) -> None:
-        work = allocate_program(sizes[start:stop].max(initial=0), p)
+        work = workspace(start, stop)
         given = poles, ends, sources, sets, polar.facets.planes
         kernels.read_vertices(
             work, systems, found, start, stop, *given, vertices, offsets, facet_rows
@@ -82,10 +85,11 @@ def assemble(corners: Corners, rows: Floats, rounding: Floats) -> Batch:
     """The sets, whose facets take their normals from `rows`. Unsettled ones are left empty."""
     done, high = corners.statuses == status.DONE, corners.polar.dims >= _HIGH
     parts = []
-    if len(low := np.flatnonzero(done & ~high)):
-        points = gather(corners.vertices, corners.offsets, low)
+    if len(low := (done & ~high).nonzero()[0]):
+        runs = corners.vertices, corners.offsets
+        points = runs if len(low) == len(done) else gather(*runs, low)
         parts.append((low, derived_hulls(*points, rounding[low])))
-    if len(chosen := np.flatnonzero(done & high)):
+    if len(chosen := (done & high).nonzero()[0]):
         parts.append((chosen, _transpose(corners, chosen, rows, rounding[chosen])))
     return merge(parts, len(done), corners.polar.p)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from randset.caching import kept
 from randset.geometry.batch import Batch
 from randset.geometry.extents import axes_of, bounds
 from randset.geometry.halfspaces import intersections
@@ -20,13 +21,14 @@ _Attempt = Callable[[Batch, Batch, int, bool], tuple[Floats, Bools]]
 
 
 def nearest(batch: Batch, queries: Floats, count: int) -> Floats:
-    def attempt(sets: Batch, points: Batch, count: int, wide: bool) -> tuple[Floats, Bools]:
-        return _nearest(sets, points.vertices, count, wide)
-
     points, doubtful = _nearest(batch, queries, count, False)
-    if doubtful.any():
-        _retry(attempt, batch, Batch.of_points(queries), points, doubtful)
+    if np.count_nonzero(doubtful):
+        _retry(_nearest_to_sets, batch, Batch.of_points(queries), points, doubtful)
     return points
+
+
+def _nearest_to_sets(sets: Batch, points: Batch, count: int, wide: bool) -> tuple[Floats, Bools]:
+    return _nearest(sets, points.vertices, count, wide)
 
 
 def distances(left: Batch, right: Batch, count: int) -> Floats:
@@ -35,13 +37,13 @@ def distances(left: Batch, right: Batch, count: int) -> Floats:
 
 def hausdorff(left: Batch, right: Batch, count: int) -> Floats:
     lengths, doubtful = _hausdorff(left, right, count, False)
-    if len(places := np.flatnonzero(doubtful)):
+    if len(places := doubtful.nonzero()[0]):
         lengths[places] = _hausdorff(left.pick(places), right.pick(places), len(places), True)[0]
     return lengths
 
 
 def _retry(attempt: _Attempt, left: Batch, right: Batch, values: Floats, doubtful: Bools) -> Floats:
-    places = np.flatnonzero(doubtful)
+    places = doubtful.nonzero()[0]
     while len(places):
         chosen = np.flatnonzero(doubtful)
         left, right = left.pick(chosen), right.pick(chosen)
@@ -73,12 +75,13 @@ def _cut_down(left: Batch, right: Batch) -> tuple[Batch, Batch, Bools]:
 
 
 def _cost(batch: Batch, wide: bool) -> float:
-    return batch.mean_count * (10 if batch.p <= 2 else 15 * batch.p) * (10 if wide else 1)
+    p = batch.p
+    return batch.mean_count * (10 if p <= 2 else 15 * p) * (10 if wide else 1)
 
 
 def _work(batch: Batch, wide: bool) -> tuple[Any, Any]:
     """A corral, and the axes to compile for. One wide version serves every dimension."""
-    corral = allocate_corral(batch.p, np.complex128 if wide else np.float64)
+    corral = kept(allocate_corral, batch.p, np.complex128 if wide else np.float64)
     return corral, () if wide else axes_of(batch)
 
 
@@ -125,7 +128,7 @@ def _hausdorff(
         proximity.hausdorff_distances(corral, *pair, *own, axes, most, both_ways)
 
     in_chunks(solve, count, _cost(left, wide) * (2 if left.p == 2 else right.mean_count))
-    for k in np.flatnonzero(np.isnan(lengths)):  # A large pair goes a vertex at a time.
+    for k in np.isnan(lengths).nonzero()[0]:  # A large pair goes a vertex at a time.
         pair, lengths[k] = (left.pick(np.array([k])), right.pick(np.array([k]))), 0.0
         for one, other in pair, pair[::-1]:
             points = Batch.of_points(other.vertices)

@@ -25,9 +25,16 @@ def counts_of(offsets: Ints) -> Ints:
     return offsets[1:] - offsets[:-1]
 
 
+def longest(offsets: Ints) -> int:
+    """The most rows in a run."""
+    if len(offsets) == 2:
+        return int(offsets.item(1) - offsets.item(0))
+    return int(counts_of(offsets).max(initial=0))
+
+
 def owners(offsets: Ints) -> Ints:
     """The run that each row belongs to."""
-    return np.repeat(np.arange(len(offsets) - 1), counts_of(offsets))
+    return np.arange(len(offsets) - 1).repeat(counts_of(offsets))
 
 
 def window(offsets: Ints, start: int, stop: int) -> Ints:

@@ -39,7 +39,7 @@ def with_guards(batch: Batch, margin: float = 0.0) -> tuple[Floats, Ints]:
     """
     sharp = np.empty(len(batch), np.bool_)
     find_sharp(batch.hulls, batch.dims, *batch.rows, _SHARP, sharp, np.empty(batch.p))
-    if not sharp.any():
+    if not np.count_nonzero(sharp):
         return batch.rows
     chosen = np.flatnonzero(sharp)
     p, thin = batch.p, batch.take(chosen)

@@ -59,7 +59,9 @@ class Model(ABC):
 
     def volumes(self) -> Floats:
         solid = self.dims() == self.p
-        return np.where(solid, self.moments()[0], 0.0) if solid.any() else np.zeros(len(solid))
+        if not np.count_nonzero(solid):
+            return np.zeros(len(solid))
+        return np.where(solid, self.moments()[0], 0.0)
 
     def centroids(self) -> Floats:
         return self.moments()[1]

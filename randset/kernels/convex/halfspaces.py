@@ -66,6 +66,37 @@ class Interiors(NamedTuple):
 
 
 @loop
+def keep_binding_rows(
+    rows: Floats, offsets: Ints, rounding: Floats, out: Floats, ends: Ints, possible: Ints
+) -> int:
+    """List the systems that no single row makes empty, and return their number.
+
+    Their rows that exclude anything are scaled by powers of two, which is exact, and given slacks.
+    """
+    p, count = rounding.shape[1], 0
+    for k in range(len(rounding)):
+        used, empty = ends[count], False
+        for i in range(offsets[k], offsets[k + 1]):
+            largest, slack = 0.0, 0.0
+            for c in range(p):
+                largest = max(largest, abs(rows[i, c]))
+            # In two steps, since the whole factor for a subnormal row would overflow.
+            boost = 2.0**100 if largest < 2.0**-900 else 1.0
+            factor = from_bits((2045 - (bits(largest * boost) >> 52)) << 52)
+            for c in range(p):
+                out[used, c] = rows[i, c] * boost * factor
+                slack += abs(out[used, c]) * rounding[k, c]
+            limit = rows[i, p] * boost * factor if largest else rows[i, p]
+            out[used, p], out[used, p + 1] = limit, 2.0 * slack
+            empty |= limit == -math.inf or (largest == 0.0 and limit < 0.0)
+            used += largest > 0.0 and abs(limit) < math.inf
+        if not empty:
+            possible[count], ends[count + 1] = k, used
+            count += 1
+    return count
+
+
+@loop
 def guess_units(systems: Systems, exponents: Ints) -> None:
     """Along each axis, the median distance from the centre to the planes that do not touch it."""
     p = systems.units.shape[1]
@@ -193,8 +224,8 @@ def find_poles(
     bounded: bool,
     poles: Floats,
     sources: Ints,
-) -> None:
-    """Move each centre inside, and write the rows' poles one system after another.
+) -> int:
+    """Move each centre inside, write the rows' poles one system after another, and count them.
 
     With `bounded`, each set is known to lie within a unit of its centre along every axis.
     """
@@ -224,6 +255,7 @@ def find_poles(
             found.errors[k, c] = max(share, 4.0 * EPSILON) * largest if count else 0.0
         for i in range(p - verdict.dim):
             own[i] += first
+    return used
 
 
 @step

@@ -46,7 +46,7 @@ class Meeting(NamedTuple):
 
 def allocate_meeting(p: int, sets: int, points: int) -> Meeting:
     return Meeting(
-        allocate_touching(p, points),
+        allocate_touching(points, p),
         np.empty(_PROGRAMS + 1, PROGRAM),
         allocate_packs(_PROGRAMS * PACKS),
         np.empty(_PROGRAMS, np.int64),

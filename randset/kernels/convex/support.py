@@ -8,8 +8,8 @@ from randset.kernels.convex.rings import facing_edge
 from randset.kernels.convex.touching import APART, MEETS, UNDECIDED, Hulls
 from randset.kernels.intrinsics import fma, section, unsigned, width
 from randset.kernels.slack import TOLERANCE, inherited, is_box, survey
-from randset.kernels.vectors import add_multiple, assign, clear, dot, mean, run
-from randset.tolerances import LOPSIDED, ROUNDING
+from randset.kernels.vectors import add_multiple, clear, dot, ends, mean, run
+from randset.tolerances import EPSILON, FAR, LOPSIDED, ROUNDING
 from randset.types import Axes, Bools, Floats, Ints
 
 INSIDE, TOO_COSTLY = -1, -2
@@ -365,13 +365,32 @@ def find_boxes(sets: Hulls, out: Bools, box: Floats) -> None:
 def bounding_boxes(vertices: Floats, offsets: Ints, lower: Floats, upper: Floats) -> None:
     p = vertices.shape[1]
     for k in range(len(lower)):
-        if offsets[k] < offsets[k + 1]:
-            assign(lower[k], vertices[offsets[k]], p)
-            assign(upper[k], vertices[offsets[k]], p)
+        for c in range(p):
+            first = vertices[offsets[k], c] if offsets[k] < offsets[k + 1] else math.nan
+            lower[k, c] = upper[k, c] = first
         for i in range(offsets[k], offsets[k + 1]):
             for c in range(p):
                 lower[k, c] = min(lower[k, c], vertices[i, c])
                 upper[k, c] = max(upper[k, c], vertices[i, c])
+
+
+@loop
+def carry_rounding(sets: Hulls, scales: Floats, shifts: Floats, out: Floats) -> bool:
+    """The rounding that each ``scale * set + shift`` inherits. Returns whether a shift adds any.
+
+    That happens when a far set comes near the origin, and keeps the errors of its old place.
+    """
+    added = False
+    for k in range(len(out)):
+        own, size = sets.vertices[sets.offsets[k] : sets.offsets[k + 1]], abs(scales[k])
+        for c in range(out.shape[1]):
+            out[k, c], travel = size * inherited(sets.rounding, k, c), abs(shifts[k, c])
+            if len(own) and travel > 0.0:
+                low, high, _ = ends(own, c)
+                arrival = abs(low * scales[k] + shifts[k, c])
+                if travel > max(FAR * size * (high - low), 4.0 * arrival):
+                    out[k, c], added = max(out[k, c], EPSILON * travel), True
+    return added
 
 
 @loop

@@ -29,7 +29,7 @@ class Touching(NamedTuple):
     points: Floats  # both sets' vertices, in units of their tolerance
 
 
-def allocate_touching(p: int, points: int) -> Touching:
+def allocate_touching(points: int, p: int) -> Touching:
     return Touching(allocate_corral(p), np.empty((2, 4, p)), np.empty((points, p)))
 
 

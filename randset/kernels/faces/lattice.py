@@ -77,6 +77,12 @@ def allocate_lattice(room: int) -> Lattice:
     )
 
 
+def clear_lattice(lattice: Lattice) -> None:
+    """Make a used lattice as good as new."""
+    for array in lattice.state, lattice.table, lattice.vertices:
+        array.view(np.uint8).fill(0)
+
+
 @view
 def corners(lattice: Lattice, face: int) -> Any:
     return section(lattice.pool, lattice.faces[face].start, lattice.faces[face].count)
