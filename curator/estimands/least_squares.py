@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from curator.estimands.columns import in_words
 from curator.estimands.design import CentredMoments, Design
 from curator.privacy.adaptive import AdaptiveStatistic, AddNoise
 from curator.privacy.evidence import CLEAR_OF_ZERO, VARIANCE_MARGIN, Evidence
 from curator.privacy.gram import (
-    CACHED_ROWS,
     LARGEST_FACTOR,
     VectorTally,
     gram_sensitivity,
@@ -140,25 +141,24 @@ class LeastSquares(AdaptiveStatistic):
         return f"least-squares fit of {self.design.outcome.name} on {covariates}{ridge}"
 
     @np.errstate(all="ignore")  # a warning would tell of a row's value
-    def _vectors(self, rows: Table, chosen: slice = slice(None)) -> Floats:
+    def _vectors(self, rows: Table) -> NDArray[np.float32]:
         """(k + 2, n): z times the limits, in whole numbers."""
-        columns = self.design.columns
-        vectors = np.empty((len(self.limits), len(rows[columns[0].name][chosen])))
-        vectors[0] = self.limits[0]
-        for column, scaled, limit in zip(columns, vectors[1:], self.limits[1:], strict=True):
-            np.subtract(rows[column.name][chosen], column.middle, out=scaled)
-            scaled *= limit / column.radius
-        return whole_factors(vectors, self.limits)
+
+        def entries() -> Iterator[Floats]:
+            scaled = np.full(row_count(rows), self.limits[0])
+            yield scaled
+            for column, limit in zip(self.design.columns, self.limits[1:], strict=True):
+                np.subtract(rows[column.name], column.middle, out=scaled)
+                yield np.multiply(scaled, limit / column.radius, out=scaled)
+
+        return whole_factors(entries(), self.limits, row_count(rows))
 
     def add_up(self, rows: Table, block: Ints | None = None, blocks: int = 1) -> Steps:
-        vectors = np.empty((len(self.limits), row_count(rows)), np.float32)  # which holds them
-        for start in range(0, row_count(rows), CACHED_ROWS):
-            chosen = slice(start, start + CACHED_ROWS)
-            vectors[:, chosen] = self._vectors(rows, chosen)
+        vectors = self._vectors(rows)
         return np.array([[VectorTally([own])] for own in split_by_block(vectors, block, blocks)])
 
     def resampled(self, rows: Table, counts: Floats) -> Steps:
-        vectors = np.split(self._vectors(rows), counts.shape[1], axis=1)
+        vectors = np.split(self._vectors(rows).astype(float), counts.shape[1], axis=1)
         pairs = (pair for table in counts for pair in zip(vectors, table, strict=True))
         return np.array([[VectorTally([nodes], own)] for nodes, own in pairs])
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from typing import Any
 
@@ -15,14 +15,20 @@ from randset.types import Floats, Ints
 
 LARGEST_FACTOR = 2**19
 """The products of `CACHED_ROWS` such whole numbers add up without rounding."""
-CACHED_ROWS = 2048
+CACHED_ROWS = 4096
 
 
-def whole_factors(vectors: Floats, limits: Floats) -> Floats:
-    """Round vectors (d, n) in place to whole numbers, and enforce the `limits` on their sizes."""
-    np.rint(vectors, out=vectors)
-    np.fmin(vectors, limits[:, None], out=vectors)  # which also does away with a NaN
-    return np.maximum(vectors, -limits[:, None], out=vectors)
+def whole_factors(entries: Iterable[Floats], limits: Floats, rows: int) -> NDArray[np.float32]:
+    """Vectors (d, n) with these entries rounded to whole numbers, and `limits` on them enforced.
+
+    Single precision holds them exactly. The entries are overwritten.
+    """
+    vectors = np.empty((len(limits), rows), np.float32)
+    for entry, whole, limit in zip(entries, vectors, limits.tolist(), strict=True):
+        whole[:] = np.rint(entry, out=entry)
+        if not -limit <= whole.min(initial=0) <= whole.max(initial=0) <= limit:
+            np.maximum(np.fmin(whole, limit), -limit, out=whole)  # which also does away with a NaN
+    return vectors
 
 
 def gram_sensitivity(limits: Floats, norm: int, neighbours: Neighbours) -> float:

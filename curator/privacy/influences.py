@@ -84,10 +84,15 @@ def stratum_sums(
         np.square(products, out=products)
         terms, residual = products[:-1], products[-1]
         size = sum(terms) * residual  # in one order, however many rows there are
-        stratum = tops[:-1].searchsorted(size)
-        terms *= weight * residual / np.maximum(tops[stratum], size)
+        later = np.flatnonzero(size > tops[0])  # few rows are past the first stratum
+        stratum, top = tops[:-1].searchsorted(size[later]), np.full(len(size), tops[0])
+        top[later] = np.maximum(tops[stratum], size[later])
+        terms *= weight * residual / top
         np.floor(terms, out=terms)
-        members = np.zeros((STRATA, len(size)))
-        members[stratum, np.arange(len(size))] = 1 if counts is None else counts
-        parts.append(members @ terms.T)
+        if counts is not None:
+            terms *= counts
+        sums = np.equal.outer(np.arange(STRATA), stratum) @ terms.take(later, axis=1).T
+        terms[:, later] = 0
+        sums[0] = terms.sum(axis=1)
+        parts.append(sums)
     return tally.total(parts)
