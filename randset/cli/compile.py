@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 
 import numba
 
-from randset.cli.rehearsal import rehearse
+from randset.cli.rehearsal import UNBUILT, rehearse
 from randset.console import progress_bars
 from randset.geometry.threads import thread_count
 from randset.kernels.cache import Signature, cache_folder
@@ -23,7 +23,8 @@ def compile_ahead(*, dims: str = "1,2,3,4,5") -> None:
     Parameters
     ----------
     dims
-        The dimensions to compile for, such as 2,3,5. All from 9 on share their code.
+        The dimensions to compile for, such as 2,3,5. The code that all dimensions above 8
+        share is always included.
     """
     if not re.fullmatch(r"\s*[1-9][0-9]{0,3}\s*(,\s*[1-9][0-9]{0,3}\s*)*", dims):
         raise ValueError(f"--dims must be dimensions with commas between, as 2,3,5, not {dims!r}")
@@ -39,7 +40,7 @@ def compile_ahead(*, dims: str = "1,2,3,4,5") -> None:
         ) from error
     chosen = sorted(set(map(int, dims.split(","))))
     with progress_bars() as progress:
-        compile_versions(missing_versions(chosen), progress)
+        compile_versions(missing_versions({min(p, UNBUILT) for p in [*chosen, UNBUILT]}), progress)
     print(f"The code for dimensions {', '.join(map(str, chosen))} is in {folder}")
 
 

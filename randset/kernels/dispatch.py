@@ -42,7 +42,7 @@ _SUBJECTS = {
     "convex.touching": "tests of whether sets meet",
     "faces": "volumes, moments and uniform samples",
     "faces.radial": "integrals",
-    "forms": "questions about sets whose faces are not built",
+    "forms": "sets whose faces are not built",
     "hulls": "convex hulls",
     "hulls.clipping": "intersections of polygons",
     "hulls.direct": "boxes, and copies of sets",
@@ -86,7 +86,7 @@ def _always_compiles() -> bool:
 
 def _call(dispatcher: Any, *arguments: Any) -> Any:
     function, stored = dispatcher.py_func, dispatcher.cache
-    signature = tuple(map(dispatcher.typeof_pyval, arguments))
+    signature = tuple(map(numba.typeof, arguments))
     if not stored.read(signature):
         allowed = _seconds_allowed(dispatcher, signature)
         if allowed > 0.0 and _size(arguments) <= _MOST_BYTES:
