@@ -13,7 +13,7 @@ from numpy.polynomial import Legendre
 from numpy.typing import ArrayLike
 
 import randset as rs
-from curator.mappings.checks import Batch, SetsLike, checked_sets, checked_space
+from curator.mappings.checks import SetsLike, SetsOrMembers, checked_sets, checked_space
 from curator.mappings.choosing import Contender, Contest, Sample, check_enough
 from curator.mappings.families import FAMILIES
 from curator.mappings.fit import Fit, HeldOut, rmse
@@ -143,11 +143,11 @@ def calibrate(
     return fit.with_record(accuracy=fit.accuracy)
 
 
-def _is_ladder(sets: Batch) -> bool:
+def _is_ladder(sets: SetsOrMembers) -> bool:
     return isinstance(sets, MeasuredMembers) and sets.is_ladder
 
 
-def _is_one_member(sets: Batch) -> bool:
+def _is_one_member(sets: SetsOrMembers) -> bool:
     return isinstance(sets, Members) and len(sets.names) == 1
 
 
@@ -171,7 +171,7 @@ def _check_settings(family: object, degree: object, tolerance: float, rng: Seed)
         raise ValueError(f"the seed must be 0 or more, not {rng}")
 
 
-def _sample_limit(some: Batch) -> int:
+def _sample_limit(some: SetsOrMembers) -> int:
     """How many sets to fit each candidate on: fewer where each takes more work."""
     sets, p = as_sets(some), some.ambient_dim
     if p <= FEW_DIMENSIONS:
@@ -199,7 +199,7 @@ def _refitted(contest: Contest, winner: Contender, seen: Sample) -> Floats:
 
 
 def _record(
-    winner: Contender, coefficients: Floats, space: dict[str, Any], sets: Batch
+    winner: Contender, coefficients: Floats, space: dict[str, Any], sets: SetsOrMembers
 ) -> MappingRecord:
     family, labels = winner.family, None
     if family.name == "members":

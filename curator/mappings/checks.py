@@ -11,8 +11,8 @@ import randset as rs
 from curator.models.members import Members
 from curator.models.protocol import SetError
 
-Batch: TypeAlias = "rs.PolytopeArray | Members"
-SetsLike: TypeAlias = "Batch | rs.Polytope | Sequence[rs.Polytope]"
+SetsOrMembers: TypeAlias = "rs.PolytopeArray | Members"
+SetsLike: TypeAlias = "SetsOrMembers | rs.Polytope | Sequence[rs.Polytope]"
 
 
 def checked_space(space: rs.Polytope) -> rs.Polytope:
@@ -27,7 +27,7 @@ def checked_space(space: rs.Polytope) -> rs.Polytope:
     return space
 
 
-def checked_sets(sets: SetsLike, space: rs.Polytope | None = None) -> Batch:
+def checked_sets(sets: SetsLike, space: rs.Polytope | None = None) -> SetsOrMembers:
     """Return `sets` as a batch, or name the first that is empty or not inside `space`."""
     if isinstance(sets, np.ndarray):
         raise ValueError(

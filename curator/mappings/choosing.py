@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 import randset as rs
-from curator.mappings.checks import Batch
+from curator.mappings.checks import SetsOrMembers
 from curator.mappings.families import FAMILIES, NEEDS_A_LADDER, Family, Features
 from curator.mappings.fit import Trial, rmse
 from curator.mappings.fitting import fit_coefficients, stream_features
@@ -25,7 +25,7 @@ _TIE = 1.005
 
 class Sample(NamedTuple):
     thetas: Floats
-    sets: Batch
+    sets: SetsOrMembers
 
 
 class Contender(NamedTuple):

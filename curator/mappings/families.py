@@ -11,7 +11,7 @@ from numpy.polynomial import Legendre
 
 import randset as rs
 from curator.mappings.bases import bernstein, bernstein_in_legendre, elevation
-from curator.mappings.checks import Batch
+from curator.mappings.checks import SetsOrMembers
 from curator.mappings.levels import choose_levels
 from curator.mappings.record import FamilyName
 from curator.models.members import MeasuredMembers, Members, as_sets
@@ -76,7 +76,7 @@ class Family(ABC):
         self.domain = domain or rs.squared_norm_range(space)
 
     @abstractmethod
-    def features(self, sets: Batch, degree: int) -> Features:
+    def features(self, sets: SetsOrMembers, degree: int) -> Features:
         """The features of a chunk of valid sets."""
 
     def lowered(self, features: Features, degree: int) -> Features:
@@ -94,11 +94,11 @@ class Family(ABC):
         mass = self.masses(features, coefficients)
         return features.anchor + weighted_sum(coefficients, features.moment) / mass[:, None]
 
-    def locate(self, sets: Batch, degree: int, coefficients: Floats) -> Floats:
+    def locate(self, sets: SetsOrMembers, degree: int, coefficients: Floats) -> Floats:
         """M̂(T), (K, p), from the sets themselves."""
         return self.target(self.features(sets, degree), coefficients)
 
-    def select(self, sets: Batch, target: Floats) -> Floats:
+    def select(self, sets: SetsOrMembers, target: Floats) -> Floats:
         """τ(T): the point of each set nearest its target, (K, p)."""
         return np.asarray(as_sets(sets).nearest(target))
 
@@ -118,7 +118,7 @@ class MembersFamily(Family):
     def __init__(self, space: object = None, domain: object = None) -> None:
         """It needs no geometry, and its weights have no argument."""
 
-    def features(self, sets: Batch, degree: int) -> Features:
+    def features(self, sets: SetsOrMembers, degree: int) -> Features:
         assert isinstance(sets, Members)
         points = sets.points.swapaxes(0, 1)
         return Features(points[0], np.ones(points.shape[:2]), points - points[0])
@@ -126,7 +126,7 @@ class MembersFamily(Family):
     def lowered(self, features: Features, degree: int) -> Features:
         return features
 
-    def select(self, sets: Batch, target: Floats) -> Floats:
+    def select(self, sets: SetsOrMembers, target: Floats) -> Floats:
         assert isinstance(sets, Members)
         return np.clip(target, sets.points.min(axis=1), sets.points.max(axis=1))
 
@@ -139,7 +139,7 @@ class LevelsFamily(MembersFamily):
 
     name = "levels"
 
-    def locate(self, sets: Batch, degree: int, coefficients: Floats) -> Floats:
+    def locate(self, sets: SetsOrMembers, degree: int, coefficients: Floats) -> Floats:
         if not (isinstance(sets, MeasuredMembers) and sets.is_ladder):
             raise ValueError(NEEDS_A_LADDER)
         return sets.at(choose_levels(sets, coefficients))
@@ -161,7 +161,7 @@ class VertexFamily(Family):
         self.slacks = slacks[bounding]
         self.domain = domain or (0.0, float(widths[bounding].min() / 2))
 
-    def features(self, sets: Batch, degree: int) -> Features:
+    def features(self, sets: SetsOrMembers, degree: int) -> Features:
         from scipy.sparse import csr_array
 
         vertices, offsets = listed_vertices(as_sets(sets))
@@ -206,13 +206,13 @@ class AxiswiseFamily(Family):
         self.slacks = axis_slacks(space)
         self.domain = domain or (0.0, 0.5)
 
-    def features(self, sets: Batch, degree: int) -> Features:
+    def features(self, sets: SetsOrMembers, degree: int) -> Features:
         lower, upper = as_sets(sets).bounds
         low, high = (bernstein(self._depth(end).ravel(), degree).T for end in (lower, upper))
         half = ((upper - lower) / 2).reshape(-1, 1)
         return Features(lower.reshape(-1, 1) + half, low + high, (high - low)[..., None] * half)
 
-    def locate(self, sets: Batch, degree: int, coefficients: Floats) -> Floats:
+    def locate(self, sets: SetsOrMembers, degree: int, coefficients: Floats) -> Floats:
         return super().locate(sets, degree, coefficients).reshape(len(sets), -1)
 
     def _depth(self, ends: Floats) -> Floats:
@@ -229,7 +229,7 @@ class CentroidFamily(Family):
     degrees = (0, 1, 2, 4, 8)
     least_mass = 1e-11
 
-    def features(self, sets: Batch, degree: int) -> Features:
+    def features(self, sets: SetsOrMembers, degree: int) -> Features:
         polytopes = as_sets(sets)
         anchor = polytopes.centroid
         if degree == 0:
@@ -256,7 +256,7 @@ class DivergenceFamily(Family):
     degrees = (1, 2, 3, 4, 6, 8, 12, 16)
     is_mean = False
 
-    def features(self, sets: Batch, degree: int) -> Features:
+    def features(self, sets: SetsOrMembers, degree: int) -> Features:
         polytopes = as_sets(sets)
         _check_measures(polytopes)
         integrals = rs.surface_integrals(polytopes, degree=degree, domain=self.domain)

@@ -7,7 +7,7 @@ from textwrap import fill
 
 import numpy as np
 
-from curator.mappings.checks import Batch
+from curator.mappings.checks import SetsOrMembers
 from curator.mappings.mapping import DecisionMapping, describe
 from curator.mappings.record import Accuracy, FamilyName
 from randset.types import Floats
@@ -35,7 +35,7 @@ class HeldOut:
     """The pairs used for neither fitting nor choosing, and the mapping's point for each."""
 
     thetas: Floats
-    sets: Batch
+    sets: SetsOrMembers
     selected: Floats
 
 

@@ -10,10 +10,10 @@ import numpy as np
 
 import randset as rs
 from curator.mappings.bases import elevation
-from curator.mappings.checks import Batch
+from curator.mappings.checks import SetsOrMembers
 from curator.mappings.families import Family, Features, chunk_size
 from curator.mappings.fit import rmse
-from curator.mappings.qp import Problem, solve
+from curator.mappings.qp import QuadraticProgram, solve
 from randset.types import Floats, Progress
 
 _MOST_REFITS = 4
@@ -23,7 +23,7 @@ _WORTHWHILE = 0.998
 
 def stream_features(
     family: Family,
-    sets: Batch,
+    sets: SetsOrMembers,
     degree: int,
     executor: Executor | None,
     progress: Progress | None,
@@ -75,7 +75,7 @@ def fit_coefficients(
 
     even = np.ones(count) / count
     cleared = _mean_problem(family, features, thetas, weights, even, about=thetas)
-    starts = [solve(Problem.reduce([cleared]), nonnegative=True), even]
+    starts = [solve(QuadraticProgram.reduce([cleared]), nonnegative=True), even]
     if family.name == "members":
         return starts[0]
     if lower_fit is not None:
@@ -98,7 +98,7 @@ def refit(
 ) -> Floats:
     """Solve one program over chunks of features that follow the order of `thetas`."""
 
-    def parts() -> Iterator[Problem]:
+    def parts() -> Iterator[QuadraticProgram]:
         start = 0
         for features in chunks:
             wanted = thetas[start : start + features.anchor.size // len(weights)]
@@ -109,7 +109,7 @@ def refit(
             else:
                 yield _divergence_problem(features, wanted, weights)
 
-    coefficients = solve(Problem.reduce(parts()), nonnegative=family.is_mean)
+    coefficients = solve(QuadraticProgram.reduce(parts()), nonnegative=family.is_mean)
     return coefficients if family.is_mean else np.append(0.0, coefficients)
 
 
@@ -120,7 +120,7 @@ def _mean_problem(
     weights: Floats,
     previous: Floats,
     about: Floats,
-) -> Problem:
+) -> QuadraticProgram:
     thetas, about = (each.reshape(features.anchor.shape) for each in (thetas, about))
     scale = 1 / family.masses(features, previous)
     mass = features.mass * scale
@@ -128,13 +128,15 @@ def _mean_problem(
     np.multiply(features.moment, scale[:, None], out=columns[:-1])
     columns[:-1] -= mass[..., None] * (about - features.anchor)
     columns[-1] = (thetas - about) * (scale > 0)[:, None]
-    return Problem(_rows(columns, weights), mass.sum(axis=1), int((scale > 0).sum()))
+    return QuadraticProgram(_rows(columns, weights), mass.sum(axis=1), int((scale > 0).sum()))
 
 
-def _divergence_problem(features: Features, thetas: Floats, weights: Floats) -> Problem:
+def _divergence_problem(features: Features, thetas: Floats, weights: Floats) -> QuadraticProgram:
     solid = features.mass[0]
     columns = np.concatenate([features.moment[1:], [thetas * solid[:, None]]])
-    return Problem(_rows(columns, weights), features.mass[1:].sum(axis=1), int(solid.sum()))
+    return QuadraticProgram(
+        _rows(columns, weights), features.mass[1:].sum(axis=1), int(solid.sum())
+    )
 
 
 def _rows(columns: Floats, weights: Floats) -> Floats:

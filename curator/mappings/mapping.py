@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from pydantic import JsonValue
 
 import randset as rs
-from curator.mappings.checks import Batch, SetsLike, checked_sets, checked_space
+from curator.mappings.checks import SetsLike, SetsOrMembers, checked_sets, checked_space
 from curator.mappings.families import FAMILIES, Family, MembersFamily, chunk_size
 from curator.mappings.record import VERSION, Accuracy, FamilyName, MappingRecord
 from curator.models.members import Members, as_sets
@@ -164,7 +164,7 @@ class DecisionMapping:
     def _family(self) -> Family:
         return FAMILIES[self.family](self.space, self.domain)
 
-    def _target(self, chunk: Batch) -> Floats:
+    def _target(self, chunk: SetsOrMembers) -> Floats:
         try:
             return self._family.locate(chunk, self.degree, self.coefficients)
         except rs.PrecisionError:
@@ -175,7 +175,7 @@ class DecisionMapping:
             return np.vstack([self._target(chunk[:half]), self._target(chunk[half:])])
 
     def _by_chunk(
-        self, task: Callable[[Batch], Floats], sets: SetsLike, progress: Progress | None
+        self, task: Callable[[SetsOrMembers], Floats], sets: SetsLike, progress: Progress | None
     ) -> Floats:
         batch = checked_sets(sets, self.space)
         if self.family == "members":
@@ -189,7 +189,7 @@ class DecisionMapping:
                 progress("Selecting", stop, len(batch))
         return points[0] if isinstance(sets, rs.Polytope) else points
 
-    def _in_own_order(self, batch: Batch) -> Members:
+    def _in_own_order(self, batch: SetsOrMembers) -> Members:
         if not isinstance(batch, Members):
             raise ValueError(
                 "a members mapping needs each set's estimators: "

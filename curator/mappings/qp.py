@@ -20,7 +20,7 @@ _UNVISITED = 1e-9
 _CONSTRAINT_ACCURACY = 1e-6
 
 
-class Problem(NamedTuple):
+class QuadraticProgram(NamedTuple):
     """Minimise ‖A c − b‖² subject to g·c = 1, where ``rows`` is [A | b] and g = mass / count."""
 
     rows: Floats
@@ -28,7 +28,7 @@ class Problem(NamedTuple):
     sets: int
 
     @classmethod
-    def reduce(cls, parts: Iterable[Problem]) -> Problem:
+    def reduce(cls, parts: Iterable[QuadraticProgram]) -> QuadraticProgram:
         """One problem with the solutions of all the parts together, and at most n + 1 rows."""
         triangles, masses, counts = zip(
             *((_triangle(part.rows), part.mass, part.sets) for part in parts), strict=True
@@ -36,7 +36,7 @@ class Problem(NamedTuple):
         return cls(_triangle(np.vstack(triangles)), np.sum(masses, axis=0), sum(counts))
 
 
-def solve(problem: Problem, *, nonnegative: bool) -> Floats:
+def solve(problem: QuadraticProgram, *, nonnegative: bool) -> Floats:
     """The minimiser, checked against the constraint. Raises `randset.PrecisionError` otherwise."""
     if not (np.isfinite(problem.rows).all() and problem.sets and problem.mass.any()):
         raise rs.PrecisionError("the sets' masses vanish or overflow, so no weight can be fitted")

@@ -10,7 +10,7 @@ from typing import Any
 
 import randset as rs
 from curator.mappings.calibration import calibrate
-from curator.mappings.checks import Batch
+from curator.mappings.checks import SetsOrMembers
 from curator.mappings.fit import Fit
 from curator.mappings.mapping import DecisionMapping
 from curator.models.members import Members
@@ -68,7 +68,7 @@ def apply_table(
     return {"set": table.ids} | {f"theta{i}": axis for i, axis in enumerate(points.T, start=1)}
 
 
-def _batch(table: rs.SetTable) -> Batch:
+def _batch(table: rs.SetTable) -> SetsOrMembers:
     return table.sets if table.members is None else Members(table.members, table.member_labels)
 
 

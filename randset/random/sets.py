@@ -17,8 +17,8 @@ from randset.caching import cached_property
 from randset.geometry.ragged import check_size
 from randset.random.chunks import CHUNK_SIZE, checked_count, map_chunks
 from randset.random.terms import (
-    Atoms,
-    Sampled,
+    DiscreteTerm,
+    SampledTerm,
     Sampler,
     Term,
     add_up,
@@ -74,7 +74,7 @@ class RandomSet:
                 f"sampler must be a function of (size, rng), not {type(sampler).__name__}; "
                 "for finitely many sets use RandomSet.discrete"
             )
-        self.terms = (Sampled(sampler, ambient_dim),)
+        self.terms = (SampledTerm(sampler, ambient_dim),)
 
     @classmethod
     def discrete(
@@ -92,7 +92,9 @@ class RandomSet:
         >>> rs.RandomSet.discrete(rs.box_family([0, 0], [1, 2]), [0.75, 0.25])
         <RandomSet: 2 atoms, p = 2>
         """
-        return cls._of(Atoms.checked(cast("rs.PolytopeArray", rs.as_array(sets)), probabilities))
+        return cls._of(
+            DiscreteTerm.checked(cast("rs.PolytopeArray", rs.as_array(sets)), probabilities)
+        )
 
     @classmethod
     def constant(cls, polytope: rs.ConvexSet) -> RandomSet:
@@ -121,7 +123,7 @@ class RandomSet:
         >>> triangle.sample(4, rng=0).n_vertices
         array([3, 3, 3, 3])
         """
-        return cls._of(Sampled(sampler, ambient_dim, gives_points=True))
+        return cls._of(SampledTerm(sampler, ambient_dim, gives_points=True))
 
     @classmethod
     def _of(cls, *terms: Term) -> RandomSet:
@@ -139,9 +141,9 @@ class RandomSet:
         return next((term.ambient_dim for term in self.terms if term.ambient_dim), None)
 
     @property
-    def exact_terms(self) -> list[Atoms] | None:
+    def exact_terms(self) -> list[DiscreteTerm] | None:
         """The terms, if all are discrete and their combinations few enough to go through."""
-        terms = [term for term in self.terms if isinstance(term, Atoms)]
+        terms = [term for term in self.terms if isinstance(term, DiscreteTerm)]
         return terms if len(terms) == len(self.terms) and _few_combinations(terms) else None
 
     @cached_property
@@ -214,7 +216,7 @@ class RandomSet:
         return self._of(self._merged().map(function))
 
     def _merged(self) -> Term:
-        return Atoms(*self.atoms) if self.atoms else Sampled(self.draw, self._known_dim)
+        return DiscreteTerm(*self.atoms) if self.atoms else SampledTerm(self.draw, self._known_dim)
 
     def _linear(
         self, function: Callable[[rs.PolytopeArray], rs.PolytopeArray], dim: int | None
@@ -289,12 +291,12 @@ class RandomSet:
     ) -> RandomSet:
         left, right = self._merged(), self._operand(other)._merged()
         if (
-            isinstance(left, Atoms)
-            and isinstance(right, Atoms)
+            isinstance(left, DiscreteTerm)
+            and isinstance(right, DiscreteTerm)
             and _few_combinations([left, right])
         ):
             pairs, probabilities = pick_combinations([left, right])
-            return self._of(Atoms(operation(*pairs), probabilities))
+            return self._of(DiscreteTerm(operation(*pairs), probabilities))
         both = self._of(left, right)
         return RandomSet(
             lambda size, rng: operation(*both._draw_terms(size, rng)),
@@ -317,7 +319,7 @@ class RandomSet:
         return f"<RandomSet: {kind}" + (f", p = {self._known_dim}>" if self._known_dim else ">")
 
 
-def _few_combinations(terms: Sequence[Atoms]) -> bool:
+def _few_combinations(terms: Sequence[DiscreteTerm]) -> bool:
     return math.prod(map(len, terms)) <= max(MAX_ATOMS, *map(len, terms))
 
 

@@ -30,7 +30,7 @@ PROBABILITY_SUM_SLACK = 1e-6
 
 
 @dataclass(frozen=True)
-class Sampled:
+class SampledTerm:
     """A term known through its sampler."""
 
     sampler: Callable[[int, np.random.Generator], Any]
@@ -51,12 +51,12 @@ class Sampled:
             )
         return sets
 
-    def map(self, function: Transform, ambient_dim: int | None = None) -> Sampled:
-        return Sampled(lambda size, rng: _apply(function, self.draw(size, rng)), ambient_dim)
+    def map(self, function: Transform, ambient_dim: int | None = None) -> SampledTerm:
+        return SampledTerm(lambda size, rng: _apply(function, self.draw(size, rng)), ambient_dim)
 
 
 @dataclass(frozen=True, eq=False)
-class Atoms:
+class DiscreteTerm:
     """A term that takes finitely many values, each with positive probability."""
 
     sets: rs.PolytopeArray
@@ -66,7 +66,7 @@ class Atoms:
         self.probabilities.flags.writeable = False
 
     @classmethod
-    def checked(cls, sets: rs.PolytopeArray, probabilities: ArrayLike | None) -> Atoms:
+    def checked(cls, sets: rs.PolytopeArray, probabilities: ArrayLike | None) -> DiscreteTerm:
         count = len(sets)
         if count == 0:
             raise ValueError("a discrete random set needs at least one set")
@@ -94,15 +94,15 @@ class Atoms:
             return self.sets
         return self.sets[rng.choice(len(self), size, p=self.probabilities)]
 
-    def map(self, function: Transform, ambient_dim: int | None = None) -> Atoms:
-        return Atoms(_apply(function, self.sets), self.probabilities)
+    def map(self, function: Transform, ambient_dim: int | None = None) -> DiscreteTerm:
+        return DiscreteTerm(_apply(function, self.sets), self.probabilities)
 
 
-Term: TypeAlias = Sampled | Atoms
+Term: TypeAlias = SampledTerm | DiscreteTerm
 
 
 def pick_combinations(
-    terms: Sequence[Atoms], start: int = 0, stop: int | None = None
+    terms: Sequence[DiscreteTerm], start: int = 0, stop: int | None = None
 ) -> tuple[list[rs.PolytopeArray], Floats]:
     """Return a run of the ways to take one atom from each term, with their probabilities."""
     total = math.prod(map(len, terms))

@@ -61,7 +61,9 @@ def test_no_program_grows_with_the_number_of_sets(monkeypatch):
 
 
 def test_a_failed_solve_is_an_error(monkeypatch):
-    problem = qp.Problem(np.array([[1.0, 2.0, 1.0], [0.0, 1.0, 3.0]]), np.array([1.0, 2.0]), 1)
+    problem = qp.QuadraticProgram(
+        np.array([[1.0, 2.0, 1.0], [0.0, 1.0, 3.0]]), np.array([1.0, 2.0]), 1
+    )
     solve_fully = cvxpy.Problem.solve
     monkeypatch.setattr(
         cvxpy.Problem, "solve", lambda self, **how: solve_fully(self, max_iter=1, **how)
