@@ -248,3 +248,10 @@ def test_numbers_do_not_follow_the_callers_array():
     table = rs.read_microdata({"a": cells}, ["a"])
     cells[0] = 9
     assert table.numbers_at("a", slice(0, 1)) == table.numbers["a"][0] == 1
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(1, 3), slice(3, 9), slice(0, 1), slice(2, 2)])
+def test_some_rows_of_a_column_in_pieces(rows):
+    cells = pa.chunked_array([[1.0, 2], [3.0, -9], [None, 6.0]])
+    table = rs.read_microdata({"a": cells}, ["a"], missing={"a": [-9]})
+    assert_array_equal(table.numbers_at("a", rows), np.array([1, 2, 3, np.nan, np.nan, 6])[rows])
