@@ -53,6 +53,11 @@ def _microdata_by_pandas(path: Path) -> list[np.ndarray]:
     return [frame["pay"].to_numpy(), towns, frame["id"].factorize()[0]]
 
 
+def _same_microdata(ours: list[np.ndarray], theirs: list[np.ndarray]) -> bool:
+    """Identities say only which rows share an id, so ours are renumbered as pandas numbers them."""
+    return np.allclose([*ours[:2], pd.factorize(ours[2])[0]], theirs, rtol=0, atol=1e-12)
+
+
 def jobs() -> Iterator[Race]:
     for name, suffix, parse in (
         ("CSV", ".csv", pyarrow.csv.read_csv),
@@ -73,6 +78,7 @@ def jobs() -> Iterator[Race]:
         _microdata,
         {"pandas": _microdata_by_pandas},
         goal=0.9,
+        agree=_same_microdata,
         size=2_000_000,
         per="row",
     )

@@ -217,7 +217,7 @@ def _resamples(
     if rows.units is None:  # equal rows are one node
         distinct = pd.DataFrame(kept).value_counts(sort=False)
         kept = {name: distinct.index.get_level_values(name).to_numpy(float) for name in kept}
-        copies, units = distinct.to_numpy(), np.arange(len(distinct))
+        copies, units = np.array(distinct, float), np.arange(len(distinct))
     batch, weights = max(_BATCH_COUNTS // len(units), 1), copies[None] / rows.length
     for done in range(0, repeats, batch):
         counts = NodeCounts(kept, weights, size, min(batch, repeats - done), rng, units)
