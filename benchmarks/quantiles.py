@@ -20,13 +20,13 @@ COLUMNS = [
     ("gapminder", "gdpPercap"),
     ("nhefs_complete", "wt82_71"),
     ("nhefs_complete", "ht"),
+    ("avocado", "AveragePrice"),
 ]
 HELD_OUT = [
     ("scorecard", "earnings_med"),
     ("close_college", "lwage"),
     ("thornton_hiv", "distvct"),
     ("restaurant_inspections", "inspection_score"),
-    ("avocado", "AveragePrice"),
     ("gapminder", "pop"),
 ]
 """No rule of the estimator was chosen on these."""
@@ -113,7 +113,7 @@ def cell(values: np.ndarray, shares: list[float], rows: int, epsilon: float, rep
     rmse, slack = tables.rmse(members.points[:, 0]), 1e-9 * abs(tables.truth)
     coverage = np.mean((low - slack <= tables.truth) & (tables.truth <= high + slack))
     width = np.linalg.norm(np.median(high - low, axis=0)) / max(3.92 * rmse, least)
-    plain = f" ({tables.rmse(tables.sample_quantiles()) / peer:.2f})" * (rmse > 1.1 * peer)
+    plain = f" ({tables.rmse(tables.sample_quantiles()) / peer:.2f})" * bool(rmse > 1.1 * peer)
     return f"{rmse / peer:.2f}{plain}, {coverage:.0%}, {width:.1f}"
 
 

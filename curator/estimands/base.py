@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
-from pydantic import InstanceOf, SerializeAsAny
+from pydantic import InstanceOf, SerializeAsAny, model_validator
 
 from curator.estimands.columns import Categories
 from curator.estimands.populations import Populations, Simulation
@@ -27,6 +27,13 @@ class Estimand(Record, Generic[AnyTuning, AnySimulation]):
     tuning_table: ClassVar[type[Tuning]]
     simulation_table: ClassVar[type[Simulation]]
     in_groups: ClassVar[bool] = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_its_weights(cls, table: Any) -> Any:
+        if isinstance(table, dict) and "weight" in table and "weight" not in cls.model_fields:
+            raise ValueError('survey weights are for kind = "mean" alone')
+        return table
 
     @property
     @abstractmethod

@@ -10,10 +10,9 @@ from curator.privacy.ladders import (
     HAT_EXTREMES,
     NEARBY,
     VISIBLE,
-    doubtful,
+    Occupancy,
     hat_terms,
     mean_evidence,
-    occupied,
     scores,
     widened,
 )
@@ -93,10 +92,8 @@ class ClippingLadder(Statistic):
 
     def evidence(self, sums: Floats, noise: SumNoise) -> Evidence:
         totals, sizes = sums[..., ::2], abs(self.knots)
-        z = scores(totals, noise.sd)
-        seen, trusted = occupied(z), ~doubtful(z, self._ranks)
-        shown = seen & trusted
-        near = widened(shown)
+        judged = Occupancy.of(scores(totals, noise.sd), self._ranks)
+        (z, seen, trusted), shown, near = judged, judged.shown, judged.near
         farthest = (shown * sizes).max(axis=-1, keepdims=True)
         inner = near | (sizes >= farthest) | (self.knots == self.origin)
         read = np.where(self._within, inner[..., None, :], shown[..., None, :] | self._next)
@@ -106,7 +103,6 @@ class ClippingLadder(Statistic):
         evidence = mean_evidence(totals, self._values, read, passed, sums[..., 1::2], widths, noise)
         outside = ~self._within & ((near | seen)[..., None, :] | self._soon)
         beyond = np.vecdot(outside, totals[..., None, :])
-        z = np.where(trusted, z, z.clip(max=0))  # so that no mapping climbs to a doubtful total
         # Rows just past a level put about as much weight on its knot as on the next.
         just_past = np.minimum(totals @ self._next.T, totals @ self._newest.T / 2).clip(0)
         beyond_level = (beyond + just_past).clip(0, evidence.rows)

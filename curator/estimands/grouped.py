@@ -13,6 +13,7 @@ from pydantic import (
     Field,
     SerializerFunctionWrapHandler,
     create_model,
+    field_validator,
     model_serializer,
     model_validator,
 )
@@ -56,6 +57,13 @@ class Grouped(Estimand[Any, Any]):
     each: SomeEstimand
     by: str
     groups: Labels = Field(alias="levels")
+
+    @field_validator("by", mode="before")
+    @classmethod
+    def _is_one_column(cls, given: Any) -> Any:
+        if isinstance(given, list):
+            raise ValueError("by names one column; for two, add a column that combines them")
+        return given
 
     @model_validator(mode="after")
     def _has_few_enough(self) -> Self:

@@ -11,10 +11,9 @@ from curator.privacy.ladders import (
     HAT_EXTREMES,
     NEARBY,
     VISIBLE,
-    doubtful,
+    Occupancy,
     hat_terms,
     mean_evidence,
-    occupied,
     scores,
     widened,
 )
@@ -97,10 +96,9 @@ class TrimmingLadder(Statistic):
     def evidence(self, sums: Floats, noise: SumNoise) -> Evidence:
         strata = sums.reshape(*sums.shape[:-1], -1, 3)
         counts, ends = strata[..., 0] + strata[..., 2], self.ends / self.unit
-        z = scores(counts[..., :-1], noise.sd * 2**0.5)  # rows under every level cannot be won back
-        seen, trusted = occupied(z), ~doubtful(z, 1 + np.arange(len(self.levels)))
-        shown = seen & trusted
-        near = widened(shown)
+        # Rows under every level cannot be won back.
+        judged = Occupancy.of(scores(counts[..., :-1], noise.sd * 2**0.5))
+        (z, seen, trusted), shown, near = judged, judged.shown, judged.near
         past = np.cumsum(shown, axis=-1) == shown.sum(axis=-1, keepdims=True)
         last = np.ones_like(shown[..., :1])
         kept = self._kept & np.concatenate([near | past, last], axis=-1)[..., None, :]
@@ -111,7 +109,6 @@ class TrimmingLadder(Statistic):
         evidence = mean_evidence(totals, ends.ravel(), read, passed, strata[..., 1], widths, noise)
         dropped = ~self._kept & np.concatenate([near | seen, last], axis=-1)[..., None, :]
         beyond = np.vecdot(dropped, counts[..., None, :])
-        z = np.where(trusted, z, z.clip(max=0))  # so that no mapping climbs to a doubtful total
         within_reach = np.vecdot(dropped[..., :-1] & trusted[..., None, :], z[..., None, :])
         return evidence._replace(
             estimate=evidence.estimate.clip(ends[:-1, 0], ends[:-1, 1]),

@@ -6,6 +6,8 @@ stratum's range of values, so the sensitivity does not grow with the number of l
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from curator.privacy.evidence import CLEAR_OF_ZERO, VARIANCE_MARGIN, Evidence
@@ -134,10 +136,36 @@ def mean_evidence(
     )
 
 
+class Occupancy(NamedTuple):
+    """Which of a ladder's strata (..., G) hold rows, judged from their noisy totals."""
+
+    scores: Floats
+    """The totals in deviations of their noise. A doubtful one is at most 0, so that no mapping
+    climbs to it."""
+    seen: Bools
+    """Those that seem to hold rows."""
+    trusted: Bools
+    """Those that are not `doubtful`."""
+
+    @classmethod
+    def of(cls, z: Floats, ranks: Ints | None = None) -> Occupancy:
+        """From their scores. By default the strata are in order, each a step further from 0."""
+        trusted = ~doubtful(z, 1 + np.arange(z.shape[-1]) if ranks is None else ranks)
+        return cls(np.where(trusted, z, z.clip(max=0)), occupied(z), trusted)
+
+    @property
+    def shown(self) -> Bools:
+        return self.seen & self.trusted
+
+    @property
+    def near(self) -> Bools:
+        """Those that are near enough to rows to be read."""
+        return widened(self.shown)
+
+
 def nested_scores(z: Floats) -> tuple[Floats, Floats, Bools]:
     """For levels that each add a stratum with these scores: `added_z`, `beyond_z`, and which
     strata are near enough to rows to be read."""
-    trusted = ~doubtful(z, 1 + np.arange(z.shape[-1]))
-    near, later = widened(occupied(z) & trusted), 1 - np.tri(z.shape[-1])
-    added = np.where(trusted, z, z.clip(max=0))  # so that no mapping climbs to a doubtful total
+    strata, later = Occupancy.of(z), 1 - np.tri(z.shape[-1])
+    added, near = strata.scores, strata.near
     return added, (near * added) @ later.T / np.sqrt(near @ later.T).clip(1), near

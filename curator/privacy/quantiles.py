@@ -22,7 +22,7 @@ from curator.privacy.histograms import (
     pick,
     search,
 )
-from curator.privacy.ladders import doubtful, occupied, scores
+from curator.privacy.ladders import Occupancy, scores
 from curator.privacy.statistics import SumNoise
 from curator.privacy.sums import STEP, Steps, Table
 from curator.privacy.tallies import GRAINS, ExactTally, Tally, rounding_error, split_by_block
@@ -238,7 +238,7 @@ class Quantiles(AdaptiveStatistic):
         """
         z, places = scores(counts, sd), np.arange(counts.shape[1])
         steps = abs(places - np.searchsorted(self.edges[1:], min(self.spikes, key=abs)))
-        shown = (occupied(z) & ~doubtful(z, steps)) | (z == z.max(axis=1, keepdims=True))
+        shown = Occupancy.of(z, steps).shown | (z == z.max(axis=1, keepdims=True))
         before = np.maximum.accumulate(np.where(shown, places, -np.inf), axis=1)
         after = np.minimum.accumulate(np.where(shown, places, np.inf)[:, ::-1], axis=1)[:, ::-1]
         distance = np.minimum(places - before, after - places)
@@ -282,8 +282,9 @@ def _grain(counts: Floats, sd: float) -> Floats:
     """The largest unit (K, 1) that the values seem to be multiples of, or 0."""
     z = scores(counts, sd)
     grain = GRAINS[len(GRAINS) - 1 - (z > 2.75)[:, ::-1].argmax(axis=1)]
-    # Where the noise could hide many finer values, believe only in whole numbers.
-    grain = np.where(z.max(axis=1) > _SURE_OF_GRAIN, grain, grain >= 1)
+    # Where the noise could hide many finer values, believe only in a number of decimal places.
+    decimals = np.where(grain == 0.5, 0.1, grain.clip(max=1))
+    grain = np.where(z.max(axis=1) > _SURE_OF_GRAIN, grain, decimals)
     return np.where(z.max(axis=1) > CLEAR_OF_ZERO, grain, 0.0)[:, None]
 
 

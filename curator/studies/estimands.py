@@ -38,10 +38,6 @@ def read_estimand(table: Any) -> Any:
         return table
     if not isinstance(table, dict):
         return _KINDS.validate_python(table)
-    if isinstance(table.get("by"), list):
-        raise ValueError("by names one column; for two, add a column that combines them")
-    if "weight" in table and table.get("kind") != "mean":
-        raise ValueError('survey weights are for kind = "mean" alone')
     if groups := {k: table[k] for k in _GROUP_KEYS if k in table}:
         each = read_estimand({key: table[key] for key in table if key not in groups})
         return Grouped.model_validate(groups | {"each": each})

@@ -77,6 +77,7 @@ def test_ties_are_found_and_covered(values, bounds):
         ("cps_mixtape", "age", 2000, 1),
         ("randhie", "mdvis", 2000, 1),
         ("gapminder", "gdpPercap", 2000, 1),
+        ("avocado", "AveragePrice", 2000, 1),
     ],
 )
 def test_intervals_cover_on_real_columns(source, column, rows, epsilon, noise):
@@ -85,6 +86,16 @@ def test_intervals_cover_on_real_columns(source, column, rows, epsilon, noise):
     )
     assert result.coverage >= 0.93
     assert np.linalg.norm(result.width) < 1.5 * 3.92 * result.rmse
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("column", "q"), [("ht", 0.01), ("wt82_71", 0.99)])
+def test_a_far_quantile_is_not_lost_between_rounds(column, q):
+    values = table("nhefs_complete")[column].to_numpy(float)
+    drawn = np.random.default_rng(0).choice(values, (200, 16000))
+    errors = np.quantile(drawn, q, axis=1) - np.quantile(values, q, method="inverted_cdf")
+    result = curator.evaluate(study(q=q, bounds=(-1e4, 1e5)), {"x": values}, 200)
+    assert result.rmse < 1.6 * np.sqrt(np.mean(errors**2))
 
 
 def test_the_error_is_that_of_the_sample_quantile_however_loose_the_bounds():

@@ -1,5 +1,6 @@
 """What each kind of study must offer beside its release: a limit, an evaluation and a posterior."""
 
+from itertools import product
 from operator import itemgetter
 
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 
 import curator
 from curator.models import BudgetSequence, Rate
+from curator.studies.rows import read_rows
+from tests.privacy.neighbours import largest_distance, sums_of
 from tests.privacy.studies import study
 from tests.privacy.test_published_estimands import GROUPS, MEAN, OWN, STUDIES, make
 
@@ -72,6 +75,27 @@ def test_a_jump_in_each_group_is_that_of_the_group_alone(table):
         sides = [(u[m], rows["x"][m], (1 - abs(u[m]) / 0.4) ** 0.5) for m in (u < 0, u >= 0)]
         expected += np.diff([np.polyfit(x, y, 1, w=w)[1] for x, y, w in sides]).tolist()
     assert curator.release(own, table).estimate == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind.endswith("by group")])
+@pytest.mark.parametrize("max_rows", [1, 3])
+def test_a_unit_that_changes_its_group_stays_within_the_sensitivity(kind, max_rows):
+    own = study_of(kind, data={"max_rows": max_rows})
+    (mechanism,), columns, coded = (
+        own.model.mechanisms,
+        own.model.columns,
+        own.estimand.coded_columns,
+    )
+    sums = []
+    for x, w, g in product([0, 1], [0, 0.1001, 0.3, 0.5, 0.7, 0.8999, 1], [0, 1]):
+        person = {"x": [x] * 5, "w": [w] * 5, "g": [g] * 5, "id": [7] * 5}
+        sums.append(sums_of(mechanism, read_rows(person, columns, coded, own.data, "id").chunks()))
+    assert 0.9 < largest_distance(mechanism, sums) <= 1
+
+
+def test_by_takes_one_column():
+    with pytest.raises(ValueError, match="by names one column"):
+        study(MEAN | GROUPS | {"by": ["g", "d"]}, None, [{}], {"epsilon": 1})
 
 
 @pytest.mark.parametrize("kind", ["weights", "difference", "self-normalised", "cells", "own terms"])

@@ -153,6 +153,7 @@ def test_the_order_of_the_levels_is_part_of_the_query():
         ({"mechanism": "exponential"}, "Laplace or Gaussian"),
         ({"estimand": MEAN | {"columns": "G"}}, "named twice"),
         ({"estimand": MEAN | {"weight": "w"}}, "weight_max"),
+        ({"estimand": MEAN | {"kind": "quantile", "q": 0.5, "weight": "w"}}, "survey weights are"),
     ],
 )
 def test_mistakes_are_named(arguments, words):
