@@ -213,7 +213,7 @@ def _resamples(
 
         yield RowSamples(partial(tables, int(rng.integers(2**63))), model.columns)
         return
-    copies = np.ones(count)
+    copies = np.ones(count, int)
     if rows.units is None:  # equal rows are one node
         distinct = pd.DataFrame(kept).value_counts(sort=False)
         kept = {name: distinct.index.get_level_values(name).to_numpy(float) for name in kept}
