@@ -38,10 +38,11 @@ def progress_bars() -> Iterator[Progress]:
     import rich.progress
 
     console = rich.console.Console(stderr=True)
+    if not console.is_terminal:
+        yield lambda stage, done, total: None
+        return
     stages: dict[str, rich.progress.TaskID] = {}
-    with rich.progress.Progress(
-        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    ) as bars:
+    with rich.progress.Progress(console=console, transient=True, redirect_stdout=False) as bars:
 
         def advance(stage: str, done: int, total: int) -> None:
             if stage not in stages:

@@ -45,8 +45,9 @@ def functions_of(cls):
 
 
 def is_generated(method):
-    """Whether a dataclass wrote it, so that it has no source to annotate."""
-    return inspect.unwrap(method).__code__.co_filename.startswith("<")
+    """Whether a dataclass or Python wrote it, so that it has no source to annotate."""
+    file = inspect.unwrap(method).__code__.co_filename
+    return file.startswith("<") or method.__name__ == "__annotate__"
 
 
 def lacks_a_return_type(function):

@@ -36,7 +36,7 @@ def transaction(path: Path, mode: str, *, write: bool = True) -> Iterator[sqlite
     """Commit only if the block succeeds. To write, hold the lock from the first read on."""
     try:
         address = f"{path.as_uri()}?mode={mode}"
-        db = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
+        db = sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
         with closing(db), db:
             db.execute("PRAGMA synchronous = EXTRA")
             db.execute("PRAGMA fullfsync = ON")  # on macOS, fsync leaves data in the drive's cache

@@ -51,7 +51,7 @@ class Cells:
         """A column's distinct cells as trimmed text, and each row's index among them."""
         with _readable(name):
             encoded = _plain(self.columns[name]).dictionary_encode(null_encoding="encode")
-            chunks = encoded.chunks or [encoded.combine_chunks()]  # which share one dictionary
+            chunks = encoded.chunks or [pa.nulls(0, encoded.type)]  # which share one dictionary
             texts = self._as_text(chunks[0].dictionary)
         if name in self.missing:
             texts = pc.if_else(self.missing[name].among(texts), "", texts)
