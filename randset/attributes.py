@@ -30,7 +30,7 @@ Method = Literal["auto", "exact", "walk"]
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 

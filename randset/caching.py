@@ -27,7 +27,8 @@ _kept = threading.local()
 
 def kept(allocate: Callable[..., Workspace], *sizes: Any) -> Workspace:
     """This thread's ``allocate(*sizes)``. Making a small workspace costs more than using it."""
-    key, known = (allocate, *sizes), _kept.__dict__
+    key = allocate, *sizes
+    known: dict[Any, Any] = _kept.__dict__
     work: Workspace = known[key] if key in known else known.setdefault(key, allocate(*sizes))
     return work
 

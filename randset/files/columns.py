@@ -16,7 +16,7 @@ from randset.files.cells import Cells
 from randset.files.containers import unpack
 from randset.files.delimited import read_delimited
 from randset.files.formats import READERS, read_frame, read_parquet_folder
-from randset.files.headers import Request
+from randset.files.headers import ColumnRequest
 from randset.types import FilePath
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def read_columns(
     {'id': array(['007'], dtype=object), 'pay': array([1.5])}
     """
     with naming(source):
-        cells = read_cells(source, Request(required, optional, text, encoding, decimal))
+        cells = read_cells(source, ColumnRequest(required, optional, text, encoding, decimal))
         numbers = cells.numbers((name for name in cells.columns if name not in text), not decimal)
         return {
             name: np.array(cells.text(name)) if name in text else numbers[name]
@@ -99,7 +99,7 @@ def naming(source: TableSource) -> Iterator[None]:
         raise
 
 
-def read_cells(source: TableSource, request: Request) -> Cells:
+def read_cells(source: TableSource, request: ColumnRequest) -> Cells:
     """The wanted columns, from the reader that the source's suffix names."""
     if not isinstance(source, str | PathLike):
         return read_frame(source, request)

@@ -12,7 +12,7 @@ import pyarrow.csv
 from randset.files.cells import Cells
 from randset.files.containers import expecting
 from randset.files.formulas import unprotect
-from randset.files.headers import Request
+from randset.files.headers import ColumnRequest
 from randset.files.labels import MISSING
 from randset.files.layout import Layout, find_layout, uneven_row
 from randset.files.text import as_utf8, blank_lines, count_lines, holds
@@ -31,7 +31,7 @@ def _cells_of_any_length() -> Iterator[None]:
 
 
 @_cells_of_any_length()
-def read_delimited(data: pa.Buffer, request: Request) -> Cells:
+def read_delimited(data: pa.Buffer, request: ColumnRequest) -> Cells:
     """The wanted columns of delimited text, without its empty rows."""
     layout = find_layout(as_utf8(data, request.encoding or "utf-8"), request)
     if layout.is_padded():

@@ -15,14 +15,14 @@ from numpy.typing import ArrayLike
 
 from randset.files.cells import NOT_UTF8, Cells
 from randset.files.containers import expecting
-from randset.files.headers import HEAD_ROWS, Request
+from randset.files.headers import HEAD_ROWS, ColumnRequest
 from randset.files.labels import ValueLabels, spell
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def read_frame(source: pd.DataFrame | Mapping[str, ArrayLike], request: Request) -> Cells:
+def read_frame(source: pd.DataFrame | Mapping[str, ArrayLike], request: ColumnRequest) -> Cells:
     import pandas as pd
 
     if isinstance(source, Mapping):
@@ -68,17 +68,17 @@ def _as_arrow(column: pd.Series[Any], mark: str) -> pa.Array:
     return pa.array(texts, pa.large_string(), mask=column.isna().to_numpy())
 
 
-def _names(header: list[str], request: Request) -> dict[str, str]:
+def _names(header: list[str], request: ColumnRequest) -> dict[str, str]:
     """The file's own name for each wanted column."""
     return {name: header[position] for name, position in request.locate(header).items()}
 
 
-def _from_table(table: pa.Table, names: dict[str, str], request: Request) -> Cells:
+def _from_table(table: pa.Table, names: dict[str, str], request: ColumnRequest) -> Cells:
     columns = {name: table[stored] for name, stored in names.items()}
     return Cells(columns, range(1, len(table) + 1), request.mark)
 
 
-def _read_parquet(data: pa.Buffer, request: Request) -> Cells:
+def _read_parquet(data: pa.Buffer, request: ColumnRequest) -> Cells:
     import pyarrow.parquet
 
     with expecting("a Parquet file"):
@@ -88,7 +88,7 @@ def _read_parquet(data: pa.Buffer, request: Request) -> Cells:
         return _from_table(file.read(list(set(names.values()))), names, request)
 
 
-def read_parquet_folder(path: Path, request: Request) -> Cells:
+def read_parquet_folder(path: Path, request: ColumnRequest) -> Cells:
     """The parts that Spark, Dask or Arrow write, with the columns that name their subfolders."""
     import pyarrow.dataset as ds
 
@@ -112,7 +112,7 @@ def read_parquet_folder(path: Path, request: Request) -> Cells:
         return _from_table(parts.to_table(list(set(names.values()))), names, request)
 
 
-def _read_feather(data: pa.Buffer, request: Request) -> Cells:
+def _read_feather(data: pa.Buffer, request: ColumnRequest) -> Cells:
     with expecting("a Feather file"):
         header = pa.ipc.open_file(data).schema.names
     names = _names(header, request)
@@ -121,7 +121,7 @@ def _read_feather(data: pa.Buffer, request: Request) -> Cells:
         return _from_table(pa.ipc.open_file(data, options=wanted).read_all(), names, request)
 
 
-def _read_workbook(data: pa.Buffer, request: Request) -> Cells:
+def _read_workbook(data: pa.Buffer, request: ColumnRequest) -> Cells:
     """The rows below the first one, on any sheet, that names the required columns."""
     from python_calamine import CalamineWorkbook
 
@@ -152,7 +152,9 @@ def _filled(cell: object) -> bool:
     return not isinstance(cell, str) or bool(cell.strip())
 
 
-def _read_statistical(package: str, function: str, data: pa.Buffer, request: Request) -> Cells:
+def _read_statistical(
+    package: str, function: str, data: pa.Buffer, request: ColumnRequest
+) -> Cells:
     """A file that ReadStat knows. The values that it declares missing become null."""
     import pandas as pd
     import pyreadstat
@@ -206,7 +208,7 @@ def _value_labels(about: Any, name: str) -> ValueLabels:
     }
 
 
-READERS: dict[str, Callable[[pa.Buffer, Request], Cells]] = {
+READERS: dict[str, Callable[[pa.Buffer, ColumnRequest], Cells]] = {
     **dict.fromkeys((".parquet", ".pq"), _read_parquet),
     **dict.fromkeys((".feather", ".arrow"), _read_feather),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _read_workbook),

@@ -22,7 +22,7 @@ def named(name: str, header: Sequence[str]) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Request:
+class ColumnRequest:
     """What a caller wants of a table. Letter case and spaces in a header do not matter."""
 
     required: Sequence[str]

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from randset.files.cells import NOT_UTF8
-from randset.files.headers import HEAD_ROWS, Request
+from randset.files.headers import HEAD_ROWS, ColumnRequest
 from randset.files.text import keep_returns_in_cells, lines_of
 
 _DELIMITERS = ",\t;|"
@@ -102,7 +102,7 @@ def _split(lines: list[str], delimiter: str) -> tuple[list[str], int]:
         return next(csv.reader(lines[:1], delimiter=delimiter)), 1
 
 
-def find_layout(text: pa.Buffer, request: Request) -> Layout:
+def find_layout(text: pa.Buffer, request: ColumnRequest) -> Layout:
     """The header is the first line that names the required columns.
 
     Titles and comments also have spaces, or start with the "# " of numpy.savetxt. A line that names

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from randset.files.cells import Cells
 from randset.files.columns import TableSource, naming, read_cells
-from randset.files.headers import Request, named
+from randset.files.headers import ColumnRequest, named
 from randset.files.label_columns import LabelColumn
 from randset.files.labels import Level, MissingCodes
 from randset.types import Floats, Ints
@@ -147,7 +147,9 @@ def read_microdata(
         for at in named(key, required):
             codes.setdefault(required[at], []).extend(listed)
     unread = [key for key in missing or {} if not named(key, required)]
-    request = Request(required, text=labels, encoding=encoding, decimal=decimal, unread=unread)
+    request = ColumnRequest(
+        required, text=labels, encoding=encoding, decimal=decimal, unread=unread
+    )
     with naming(source):
         cells = read_cells(source, request)
         gaps = {

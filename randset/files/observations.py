@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from randset.files.columns import TableSource, naming, read_cells
-from randset.files.headers import Request
+from randset.files.headers import ColumnRequest
 from randset.files.labels import fold, one_spelling
 
 _FEW_ROWS = 4
@@ -24,7 +24,7 @@ def read_observations(
     """Return the columns of `numbers` as floats, and those of `labels` as categories."""
     wanted = list(dict.fromkeys([*numbers, *labels]))
     with naming(source):
-        cells = read_cells(source, Request(wanted, (), labels, encoding, decimal))
+        cells = read_cells(source, ColumnRequest(wanted, (), labels, encoding, decimal))
         if not len(cells.rows):
             raise ValueError("the table has no rows")
         rows = pd.Index(cells.rows)

@@ -15,14 +15,14 @@ from randset.files import cdd
 from randset.files.archive import read_archive
 from randset.files.cells import Cells
 from randset.files.columns import TableSource, naming, read_cells
-from randset.files.headers import Request
+from randset.files.headers import ColumnRequest
 from randset.files.labels import one_spelling
 from randset.polytope import PolytopeArray
 from randset.types import Bools, FilePath, Floats, Ints
 
 # x2 and theta2, and near misses such as x_2, x[2], x2 (cm) and θ2
 _NUMBERED = re.compile(r"(x|theta|θ)[\W_]*(\d+)[\W_]*(?:[(\[].*)?")
-_COLUMNS = Request(
+_COLUMNS = ColumnRequest(
     required=("set", "x1"),
     optional=re.compile(rf"{_NUMBERED.pattern}|member|empty"),
     text=("set", "member"),
@@ -111,7 +111,9 @@ def read_table(
             return SetTable(sets, list(map(str, range(len(sets)))))
         required = list(dict.fromkeys(filter(None, [*_COLUMNS.required, weights, clusters])))
         text = [*_COLUMNS.text, *filter(None, [clusters])]
-        cells = read_cells(source, Request(required, _COLUMNS.optional, text, encoding, decimal))
+        cells = read_cells(
+            source, ColumnRequest(required, _COLUMNS.optional, text, encoding, decimal)
+        )
         rows = _Rows(cells, _numeric_columns(cells, weights), either_mark=not decimal)
         return replace(
             rows.table(tolerance),

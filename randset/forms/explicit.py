@@ -47,7 +47,7 @@ class Explicit(Form):
 
     @property
     def p(self) -> int:
-        return self.batch.vertices.shape[1]
+        return self.batch.p
 
     @property
     def is_bounded(self) -> bool:

@@ -77,7 +77,8 @@ class Batch:
 
     @property
     def p(self) -> int:
-        return self.vertices.shape[1]
+        p: int = self.vertices.shape[1]
+        return p
 
     @property
     def counts(self) -> Ints:

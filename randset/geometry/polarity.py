@@ -34,7 +34,7 @@ class Corners(NamedTuple):
 
     @property
     def doubtful(self) -> Ints:
-        return (self.statuses == status.UNCLEAR).nonzero()[0]
+        return np.equal(self.statuses, status.UNCLEAR).nonzero()[0]
 
 
 def subsystems(systems: Systems, chosen: Ints) -> Systems:
@@ -86,9 +86,10 @@ def assemble(corners: Corners, rows: Floats, rounding: Floats) -> Batch:
     done, high = corners.statuses == status.DONE, corners.polar.dims >= _HIGH
     parts = []
     if len(low := (done & ~high).nonzero()[0]):
-        runs = corners.vertices, corners.offsets
-        points = runs if len(low) == len(done) else gather(*runs, low)
-        parts.append((low, derived_hulls(*points, rounding[low])))
+        points, ends = corners.vertices, corners.offsets
+        if len(low) < len(done):
+            points, ends = gather(points, ends, low)
+        parts.append((low, derived_hulls(points, ends, rounding[low])))
     if len(chosen := (done & high).nonzero()[0]):
         parts.append((chosen, _transpose(corners, chosen, rows, rounding[chosen])))
     return merge(parts, len(done), corners.polar.p)
