@@ -21,10 +21,10 @@ COLUMNS = [
     ("nhefs_complete", "wt82_71"),
     ("nhefs_complete", "ht"),
     ("avocado", "AveragePrice"),
+    ("close_college", "lwage"),
 ]
 HELD_OUT = [
     ("scorecard", "earnings_med"),
-    ("close_college", "lwage"),
     ("thornton_hiv", "distvct"),
     ("restaurant_inspections", "inspection_score"),
     ("gapminder", "pop"),

@@ -141,11 +141,15 @@ class Histogram:
         """`value_in`, or nearer the other rows in a cell that reaches a bound, which may be loose.
 
         There an estimate (`side` 0) supposes an exponential tail, and the end of an interval on the
-        inner side takes the cell's inner edge.
+        inner side takes the cell's inner edge. For an estimate, it is enough that no rows seem to
+        lie between the cell and the bound.
         """
         values = self.value_in(cell, share)
         low, high = pick(self.edges, cell), pick(self.edges, cell + 1)
         is_first, is_last = low == self.edges[:, :1], high == self.edges[:, -1:]
+        if not side:
+            is_first |= pick(self.ranks, cell) < 2 * self.sd
+            is_last |= pick(self.ranks, cell + 1) > self.total - 2 * self.sd
         outward = np.where(low < just_below(high), 1.0 * is_last - is_first, 0)
         edge = np.where(is_last, low, high)
         if side:
