@@ -145,6 +145,19 @@ def clip_to_box(clouds: Clouds, goal: float) -> Race:
     return Race(f"clip to a box, {clouds}", centred, ours, peers, goal, agree=same_sets)
 
 
+def intersection(clouds: Clouds, goal: float) -> Race:
+    def centred(size: int) -> list[Floats]:
+        pair = clouds(size, 0), clouds(size, 1)
+        return [points - points.mean(axis=1, keepdims=True) for points in pair]
+
+    qhull = Contender(
+        lambda pair: each(hulls.qhull_intersection, *pair),
+        partial(each, partial(each, lambda points: ConvexHull(points).equations)),
+    )
+    ours = _ours(lambda pair: pair[0] & pair[1], partial(each, rs.hull))
+    return Race(f"intersection, {clouds}", centred, ours, {"Qhull": qhull}, goal, agree=same_sets)
+
+
 def from_halfspaces(clouds: Clouds, goal: float) -> Race:
     """Rows along a cloud's points and the axes, of which some are redundant."""
     p = clouds.ambient_dim

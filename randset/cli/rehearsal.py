@@ -52,6 +52,7 @@ def _occasional(p: int, rng: np.random.Generator) -> Iterator[Any]:
         rng.normal(size=(p, p)) @ sets,
         rs.hull(rng.normal(size=(2, 2, p))) & others,
         sets + rs.hull(rng.normal(size=(2, p))),
+        rs.hull(np.eye(2, p)) + rs.hull(directions[:2]),
         sets.convex_union(others),
         sets.minkowski_difference(0.1 * others),
         rs.from_halfspaces(walls, np.ones(len(walls))),

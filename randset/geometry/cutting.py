@@ -1,16 +1,20 @@
-"""Intersections that start from one set's vertices: of polygons, and of thin sets."""
+"""Intersections that start from one set's vertices: of polygons, small solids and thin sets."""
 
 import numpy as np
 
 from randset.geometry import extents
 from randset.geometry.batch import Batch, concatenate, rounding_of
 from randset.geometry.exact import solve_each
-from randset.geometry.hulls import derived_hulls, merge
+from randset.geometry.hulls import merge, rings
+from randset.geometry.lattices import as_pair
+from randset.geometry.output import build_sets
 from randset.geometry.polarity import assemble, find_corners, subsystems
 from randset.geometry.ragged import counts_of, interleave, join, offsets_of, owners, window
 from randset.geometry.thin import is_facet, round_frames, with_guards
 from randset.geometry.threads import in_chunks
 from randset.kernels.convex.halfspaces import Systems
+from randset.kernels.cuts.batch import cut_pairs
+from randset.kernels.cuts.pieces import allocate
 from randset.kernels.hulls.clipping import clip_rings
 from randset.tolerances import LOPSIDED
 from randset.types import Floats, Ints
@@ -31,7 +35,14 @@ def clip_polygons(left: Batch, right: Batch, count: int) -> Batch:
         return points[: clip_rings(one, other, points, *own, scratch, np.empty((2, 4, 2)))]
 
     pieces = in_chunks(clip, count, 10 * left.mean_count * right.mean_count)
-    return derived_hulls(join(pieces), offsets_of(counts), rounding)
+    return rings(join(pieces), offsets_of(counts), rounding, ordered=True)
+
+
+def cut_solids(left: Batch, right: Batch, count: int) -> Batch:
+    """Only a result of dimension p has rows. One of dimension 0 is not settled."""
+    inputs, shape = as_pair(left, right), (count, left.p)
+    cost = 10.0 * left.p ** (left.p - 1) * (left.mean_count + right.mean_count)
+    return build_sets(cut_pairs, allocate, inputs, shape, np.zeros(shape), cost)
 
 
 def intersect_thin(left: Batch, right: Batch, rounding: Floats, places: Ints, count: int) -> Batch:
@@ -73,14 +84,14 @@ def _cut(
     p, ends = batch.p, offsets_of(np.bincount(owner, minlength=len(batch)))
     rows[:, p + 1] += 2.0 * (np.abs(rows[:, :p]) * rounding[owner]).sum(axis=1)
     limits = rows[:, p] + rows[:, p + 1]
-    cuts = extents.paired_supports(batch, rows, ends) > limits
+    cutting = extents.paired_supports(batch, rows, ends) > limits
     missed = np.isin(
         np.arange(len(batch)), owner[-extents.paired_supports(batch, -rows, ends) > limits]
     )
-    cuts &= ~missed[owner]
-    k, owner, sizes = np.unique(owner[cuts], return_inverse=True, return_counts=True)
+    cutting &= ~missed[owner]
+    k, owner, sizes = np.unique(owner[cutting], return_inverse=True, return_counts=True)
     whole = np.flatnonzero(~missed)
-    parts, rows = [(whole, batch.take(whole))], rows[cuts]
+    parts, rows = [(whole, batch.take(whole))], rows[cutting]
     if len(k):
         origins, axes, gradients, local = round_frames(batch.take(k))
         seen = rows.copy()

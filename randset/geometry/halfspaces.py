@@ -9,7 +9,7 @@ import numpy as np
 from randset.errors import UnboundedError
 from randset.geometry import extents
 from randset.geometry.batch import Batch
-from randset.geometry.cutting import clip_polygons, intersect_thin
+from randset.geometry.cutting import clip_polygons, cut_solids, intersect_thin
 from randset.geometry.exact import solve_each
 from randset.geometry.hulls import merge
 from randset.geometry.inclusion import includes
@@ -28,6 +28,7 @@ from randset.kernels.hulls.clipping import FEW_SIDES
 from randset.types import Bools, Floats, Ints
 
 _GUESSES = 3  # at the frame of a system, each from the centre that the one before has found
+_MOST_CUT_AXES = 6
 
 
 def from_halfspaces(rows: Floats, offsets: Ints, tolerance: Floats | None = None) -> Batch:
@@ -63,6 +64,12 @@ def intersections(left: Batch, right: Batch, count: int) -> Batch:
         pending[places] = False
         return places
 
+    if 2 < p <= _MOST_CUT_AXES:
+        cut = cut_solids(left, right, count)
+        if len(k := settle(cut.dims == p)) == count:
+            return cut
+        parts.append((k, cut.take(k)))
+        settle(cut.dims < 0)
     if p == 2 and len(few := settle(np.minimum(left.counts, right.counts) <= FEW_SIDES)):
         parts.append((few, clip_polygons(left.pick(few), right.pick(few), len(few))))
     for inner, outer in (left, right), (right, left):

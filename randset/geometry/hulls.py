@@ -9,21 +9,12 @@ import numpy as np
 from randset.errors import LimitError, PrecisionError
 from randset.geometry.batch import Batch, Facets, concatenate
 from randset.geometry.extents import balls, bounds
+from randset.geometry.output import Piece, Results, build_sets
 from randset.geometry.ragged import check_size, counts_of, gather, join, offsets_of
 from randset.geometry.threads import in_chunks
 from randset.kernels import status
-from randset.kernels.hulls import workspace
-from randset.kernels.hulls.batch import (
-    DIM,
-    MEMBERS,
-    PLANES,
-    ROUTE,
-    VERTICES,
-    WIDE_ROUTE,
-    allocate_output,
-    hull_clouds,
-    tabulate,
-)
+from randset.kernels.hulls import triangles, workspace
+from randset.kernels.hulls.batch import ROUTE, WIDE_ROUTE, allocate_output, hull_clouds
 from randset.kernels.hulls.direct import hull_intervals, keep_outer, write_boxes
 from randset.kernels.hulls.polygons import hull_polygons
 from randset.kernels.slack import NO_ROUNDING, allocate_box
@@ -88,7 +79,7 @@ def derived_hulls(
 ) -> Batch:
     """The hulls of computed points, where an axis counts however narrow it is beside the others."""
     if points.shape[1] <= 2:
-        return _rings(points, offsets, rounding, noise)
+        return rings(points, offsets, rounding, noise)
     if points.shape[1] <= 4 and len(points) >= _LARGE_CLOUD:
         points, offsets = _hollowed(points, offsets)
     return hulls_with_routes(points, offsets, rounding, noise)[0]
@@ -98,16 +89,43 @@ def hulls_with_routes(
     points: Floats, offsets: Ints, rounding: Floats | None = None, noise: float = 0.0
 ) -> tuple[Batch, Ints]:
     """Hulls whose vertices keep the order of the input, and the attempt that settled each."""
-    _check_built(points.shape[1])
-    batch, routes = _polytopes(points, offsets, rounding, noise, None)
+    count, p = len(offsets) - 1, points.shape[1]
+    _check_built(p)
+    if p != 3:
+        return _quickhulls(points, offsets, rounding, noise, np.arange(count))
+    inputs, cost = (points, offsets, noise), 2000 + 10 * len(points) / max(count, 1)
+    batch = build_sets(
+        triangles.hull_triangles, triangles.allocate, inputs, (count, p), rounding, cost
+    )
+    routes, rest = np.zeros(count, np.int64), (batch.dims == 0).nonzero()[0]
+    if not len(rest):
+        return batch, routes
+    if len(rest) < count:
+        check_coordinates(points, offsets)
+        points, offsets = gather(points, offsets, rest)
+        rounding = None if rounding is None else rounding[rest]
+    others, routes[rest] = _quickhulls(points, offsets, rounding, noise, rest)
+    return batch.replace(rest, others), routes
+
+
+def _quickhulls(
+    points: Floats, offsets: Ints, rounding: Floats | None, noise: float, places: Ints
+) -> tuple[Batch, Ints]:
+    batch, routes = _polytopes(points, offsets, rounding, noise, places, False)
     unsettled = (routes == WIDE_ROUTE).nonzero()[0]
     if len(unsettled):
         given = None if rounding is None else rounding[unsettled]
-        again, _ = _polytopes(*gather(points, offsets, unsettled), given, 0.0, unsettled)
+        clouds = gather(points, offsets, unsettled)
+        again, _ = _polytopes(*clouds, given, 0.0, places[unsettled], True)
         order = np.arange(len(batch))
         order[unsettled] = len(batch) + np.arange(len(again))
         batch = concatenate([batch, again], ordered=False).take(order, ordered=False)
     return batch, routes
+
+
+def hulls_in_floats(points: Floats, offsets: Ints, rounding: Floats | None) -> Batch:
+    """A hull that only wider arithmetic could settle is left with no rows, and with dimension 0."""
+    return _polytopes(points, offsets, rounding, 0.0, np.arange(len(offsets) - 1), False)[0]
 
 
 def empties(count: int, p: int) -> Batch:
@@ -184,7 +202,14 @@ def _hollowed(points: Floats, offsets: Ints) -> tuple[Floats, Ints]:
     return outer[: ends[-1]], ends
 
 
-def _rings(points: Floats, offsets: Ints, rounding: Floats | None, noise: float) -> Batch:
+def rings(
+    points: Floats,
+    offsets: Ints,
+    rounding: Floats | None,
+    noise: float = 0.0,
+    ordered: bool = False,
+) -> Batch:
+    """Hulls on the line or in the plane. `ordered` points go once round, counter-clockwise."""
     counts = np.empty(len(offsets) - 1, np.int64)
 
     def build(start: int, stop: int) -> Floats:
@@ -197,7 +222,7 @@ def _rings(points: Floats, offsets: Ints, rounding: Floats | None, noise: float)
             vertices = np.empty((total + 2, 2))
             scratch, stack = np.empty((2 * total + 4, 2)), np.empty((total + 1, 3), np.int64)
             used = hull_polygons(
-                points, runs, given, noise, vertices, counts[start:stop], scratch, stack
+                points, runs, ordered, given, noise, vertices, counts[start:stop], scratch, stack
             )
         if used < 0:
             check_coordinates(points, offsets)
@@ -222,14 +247,14 @@ def _buffers(p: int, points: int, room: int, wide: bool) -> tuple[Any, Any]:
 
 
 def _polytopes(
-    points: Floats, offsets: Ints, rounding: Floats | None, noise: float, wide_indices: Ints | None
+    points: Floats, offsets: Ints, rounding: Floats | None, noise: float, places: Ints, wide: bool
 ) -> tuple[Batch, Ints]:
-    """With `wide_indices`, the sets' places in the user's batch, work in wide precision."""
-    count, p, wide = len(offsets) - 1, points.shape[1], wide_indices is not None
-    summaries = np.empty((count, ROUTE + 1), np.int64)
-    stored, needed = [0], [_FIRST_ROOM, 0]  # The room that sets of so many points have needed.
+    """`places` are those of the sets in the user's batch."""
+    count, p = len(offsets) - 1, points.shape[1]
+    results = Results(count)
+    needed = [_FIRST_ROOM, 0]  # The room that sets of so many points have needed.
 
-    def build(start: int, stop: int) -> list[tuple[Any, ...]]:
+    def build(start: int, stop: int) -> list[Piece]:
         longest = (
             int(counts_of(offsets[start : stop + 1]).max(initial=0)) if count != 1 else len(points)
         )
@@ -243,20 +268,10 @@ def _polytopes(
                 noise,
                 work,
                 out,
-                summaries[start:stop],
+                results.summaries[start:stop],
                 wide,
             )
-            vertices, planes, members = out.used.tolist()
-            pieces.append(
-                (
-                    out.vertices[:vertices].copy(),
-                    out.planes[:planes].copy(),
-                    out.sizes[:planes].copy(),
-                    out.members[:members].copy(),
-                )
-            )
-            stored[0] += 8 * (p + 2) * (vertices + planes) + 4 * members
-            check_size(stored[0])
+            pieces.append(results.piece(out))
             start += done
             if outcome == status.DONE:
                 return pieces
@@ -264,19 +279,14 @@ def _polytopes(
                 raise _NoisyAxisError
             if outcome != status.FULL or 4 * work.pool.nbytes > MAX_SCRATCH_BYTES:
                 check_coordinates(points, offsets)
-                raise _refusal(outcome, start if wide_indices is None else wide_indices[start])
+                raise _refusal(outcome, places[start])
             if not done:
                 needed[:] = room, _ = 4 * room, longest
                 work, out = _buffers(p, longest, room, wide)
 
     mean = len(points) / max(count, 1)
     cost = 500 + 30 * mean * max(1.0, min(mean / p - 1, 5.0)) ** max(p - 2, 1)
-    pieces = [piece for chunk in in_chunks(build, count, cost) for piece in chunk]
-    vertices, planes, sizes, members = map(join, zip(*pieces, strict=True))
-    ends, dims = np.empty((DIM, count + 1), np.int64), np.empty(count, np.int64)
-    tabulate(summaries, ends, dims)
-    facets = Facets(planes, ends[PLANES], sizes, members, ends[MEMBERS])
-    return Batch(vertices, ends[VERTICES], dims, facets, rounding), summaries[:, ROUTE]
+    return results.batch(in_chunks(build, count, cost), rounding), results.summaries[:, ROUTE]
 
 
 def _refusal(outcome: int, index: int) -> ValueError:

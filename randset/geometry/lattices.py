@@ -10,6 +10,7 @@ from randset.geometry.threads import in_chunks
 from randset.kernels import status
 from randset.kernels.faces.lattice import Sets
 from randset.tolerances import MAX_FACES, MAX_SCRATCH_BYTES
+from randset.types import Floats
 
 Allocator = Callable[[int], Any]
 Kernel = Callable[..., tuple[int, int]]
@@ -21,6 +22,16 @@ def as_sets(batch: Batch) -> Sets:
     _, offsets, sizes, members, member_offsets = batch.facets
     faces = offsets, sizes, members, member_offsets
     return Sets(batch.vertices, batch.offsets, batch.dims, *faces, batch.rounding_from(0))
+
+
+def as_pair(left: Batch, right: Batch) -> tuple[tuple[Sets, ...], tuple[Floats, ...]]:
+    """Both `Sets` and both arrays of planes, in one layout so that a kernel can index the pairs."""
+
+    def plain(array: Any) -> Any:
+        return array if array.flags.carray else array.copy()
+
+    both = tuple(Sets(*map(plain, as_sets(batch))) for batch in (left, right))
+    return both, (plain(left.facets.planes), plain(right.facets.planes))
 
 
 def mean_incidences(batch: Batch) -> float:

@@ -1,6 +1,7 @@
 """Minkowski sums, zonotopes, products and convex unions."""
 
 import math
+from functools import partial, reduce
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from randset.geometry.affine import images, similar_copies
 from randset.geometry.batch import Batch, concatenate, rounding_of
 from randset.geometry.coplanar import join_coplanar
 from randset.geometry.extents import are_boxes, bounds, widths_and_magnitudes
-from randset.geometry.hulls import boxes, check_coordinates, derived_hulls, merge
+from randset.geometry.fans import sums_from_faces
+from randset.geometry.hulls import boxes, check_coordinates, derived_hulls, merge, rings
 from randset.geometry.ragged import (
     check_size,
     counts_of,
@@ -21,8 +23,8 @@ from randset.geometry.ragged import (
 )
 from randset.kernels.hulls.direct import add_vertices
 from randset.kernels.hulls.polygons import merge_edges
-from randset.tolerances import EPSILON, FAR, MAX_FACETS, MAX_SUM_POINTS
-from randset.types import Bools, Floats
+from randset.tolerances import EPSILON, FAR, MAX_BUILT_DIMENSION, MAX_FACETS, MAX_SUM_POINTS
+from randset.types import Bools, Floats, Ints
 
 _GENERATORS_AT_ONCE = 4
 _BLOCK_POINTS = 2**19  # candidate points held at a time
@@ -31,7 +33,7 @@ _BLOCK_POINTS = 2**19  # candidate points held at a time
 def minkowski_sums(left: Batch, right: Batch, count: int) -> Batch:
     """Two boxes add side by side, which keeps the near side of a huge one exact."""
     if left.p <= 2 or not (square := are_boxes(left) & are_boxes(right)).any():
-        return _by_vertices(left, right, count)
+        return _general_sums(left, right, count)
     k, rest = np.flatnonzero(square), np.flatnonzero(~square)
     one, other = left.pick(k), right.pick(k)
     lower, upper = np.add(bounds(one), bounds(other))
@@ -40,23 +42,60 @@ def minkowski_sums(left: Batch, right: Batch, count: int) -> Batch:
     far = EPSILON * magnitudes * (magnitudes > FAR * widths)
     parts = [(k, boxes(lower, upper, np.maximum(rounding_of(one) + rounding_of(other), far)))]
     if len(rest):
-        parts.append((rest, _by_vertices(left.pick(rest), right.pick(rest), len(rest))))
+        parts.append((rest, _general_sums(left.pick(rest), right.pick(rest), len(rest))))
     return merge(parts, count, left.p)
 
 
-def _by_vertices(left: Batch, right: Batch, count: int) -> Batch:
+def _general_sums(left: Batch, right: Batch, count: int) -> Batch:
+    rounding, far = _inherited_rounding(left, right, count)
+    _check_pairs(left, right)
+    if not 2 < left.p < MAX_BUILT_DIMENSION:
+        return _by_vertices(left, right, count, rounding, far)
+    sums = sums_from_faces(left, right, count, rounding)
+    if not len(k := np.flatnonzero(sums.dims == 0)):
+        return sums
+    if len(k) < count:
+        left, right = (each if len(each) == 1 else each.take(k) for each in (left, right))
+    rounding, far = None if rounding is None else rounding[k], None if far is None else far[k]
+    return sums.replace(k, _by_vertices(left, right, len(k), rounding, far))
+
+
+def _inherited_rounding(
+    left: Batch, right: Batch, count: int
+) -> tuple[Floats | None, Bools | None]:
+    """The sums' rounding, and the axes along which they are far. None stands for zeros."""
     p, rounding = left.p, None
     if left.rounding is not None or right.rounding is not None:
         rounding = np.broadcast_to(rounding_of(left) + rounding_of(right), (count, p)).copy()
     if p <= 2 and not (flat := np.maximum(left.dims, right.dims) < p).any():
-        return _sums(left, right, count, rounding)
-    widths, magnitudes = np.add(*np.broadcast_arrays(*map(_stacked_extents, (left, right))))
+        return rounding, None
+    widths, magnitudes = _stacked_extents(left) + _stacked_extents(right)
     far = (magnitudes > FAR * widths) & (flat[:, None] if p <= 2 else True)
     if not far.any():
-        return _sums(left, right, count, rounding)
+        return rounding, None
     # Far coordinates may cancel, and then their sum would hide how coarse they were.
-    rounding = np.maximum(EPSILON * magnitudes * far, 0.0 if rounding is None else rounding)
-    if p <= 2:
+    return np.maximum(EPSILON * magnitudes * far, 0.0 if rounding is None else rounding), far
+
+
+def _pair_counts(left: Batch, right: Batch) -> Ints:
+    return left.counts + right.counts if left.p == 2 else left.counts * right.counts
+
+
+def _check_pairs(left: Batch, right: Batch) -> None:
+    sizes = _pair_counts(left, right)
+    if sizes.max(initial=0) > MAX_SUM_POINTS:
+        raise LimitError(
+            f"set {sizes.argmax()} would combine {sizes.max():,} pairs of vertices, "
+            f"past the limit of {MAX_SUM_POINTS:,}"
+        )
+    check_size(8.0 * left.p * (np.maximum(left.counts, right.counts) * (sizes > 0)).sum())
+
+
+def _by_vertices(
+    left: Batch, right: Batch, count: int, rounding: Floats | None, far: Bools | None
+) -> Batch:
+    p = left.p
+    if p <= 2 or far is None or not far.any():
         return _sums(left, right, count, rounding)
     # Rounded sums of far vertices would crease the faces, so far sets are summed near the origin.
     shifts, near = np.zeros((count, p)), []
@@ -78,14 +117,8 @@ def _stacked_extents(batch: Batch) -> Floats:
 
 def _sums(left: Batch, right: Batch, count: int, rounding: Floats | None) -> Batch:
     """Uses only the vertices of the two batches."""
-    planar = left.p == 2
-    sizes = left.counts + right.counts if planar else left.counts * right.counts
-    if sizes.max(initial=0) > MAX_SUM_POINTS:
-        raise LimitError(
-            f"set {sizes.argmax()} would combine {sizes.max():,} pairs of vertices, "
-            f"past the limit of {MAX_SUM_POINTS:,}"
-        )
-    check_size(8.0 * left.p * (np.maximum(left.counts, right.counts) * (sizes > 0)).sum())
+    planar, sizes = left.p == 2, _pair_counts(left, right)
+    hull = partial(rings, ordered=True) if planar else derived_hulls
     shifted = np.minimum(left.counts, right.counts) == 1
     pieces: list[Batch] = []
     ends, start, stored = offsets_of(sizes), 0, 0
@@ -102,7 +135,7 @@ def _sums(left: Batch, right: Batch, count: int, rounding: Floats | None) -> Bat
             offsets,
         )
         given = None if rounding is None else rounding[start:stop]
-        sums = derived_hulls(points[: offsets[-1]], offsets, given)
+        sums = hull(points[: offsets[-1]], offsets, given)
         pieces.append(_true_facets(sums, shifted[start:stop]))
         check_size(stored := stored + pieces[-1].nbytes)
         start = stop
@@ -144,12 +177,17 @@ def zonotopes(generators: Floats) -> Batch:
             f"a zonotope of {steps} generators in {p} dimensions can have more than "
             f"the limit of {MAX_FACETS:,} facets"
         )
-    sets = derived_hulls(np.zeros((count, p)), np.arange(count + 1))
-    for first in range(0, steps, _GENERATORS_AT_ONCE):
-        points = np.zeros((count, 1, p))
-        for step in range(first, min(first + _GENERATORS_AT_ONCE, steps)):
-            generator = generators[:, step, None]
-            points = np.concatenate([points - generator, points + generator], axis=1)
-        block = derived_hulls(points.reshape(-1, p), points.shape[1] * np.arange(count + 1))
-        sets = minkowski_sums(sets, block, count) if first else block
-    return sets
+    blocks = -(-steps // _GENERATORS_AT_ONCE)
+    if p <= 4:  # The overlay of fans takes only solid terms.
+        blocks = min(blocks, steps // p)
+    terms = map(_hull_of_signed_sums, np.array_split(generators, max(blocks, 1), axis=1))
+    return reduce(lambda left, right: minkowski_sums(left, right, count), terms)
+
+
+def _hull_of_signed_sums(generators: Floats) -> Batch:
+    count, steps, p = generators.shape
+    points = np.zeros((count, 1, p))
+    for step in range(steps):
+        generator = generators[:, step, None]
+        points = np.concatenate([points - generator, points + generator], axis=1)
+    return derived_hulls(points.reshape(-1, p), points.shape[1] * np.arange(count + 1))

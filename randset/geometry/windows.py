@@ -5,7 +5,8 @@ import numpy as np
 from randset.geometry import extents
 from randset.geometry.batch import Batch, rounding_of
 from randset.geometry.hulls import boxes, merge
-from randset.tolerances import EPSILON, THICKNESS, axis_tolerance
+from randset.kernels.cuts.batch import cut_error
+from randset.tolerances import axis_tolerance
 from randset.types import Floats
 
 
@@ -24,7 +25,7 @@ def box_tolerances(box: Floats, reach: Floats | float = np.inf) -> Floats:
 
 def inherited_errors(box: Floats) -> Floats:
     """What a piece that is cut from a set inherits: it is no more certain than the whole."""
-    return np.asarray(THICKNESS / 2 * (box[1] - box[0]) + EPSILON * np.maximum(box[1], -box[0]))
+    return np.asarray(cut_error(box[1] - box[0], np.maximum(box[1], -box[0])))
 
 
 def frames_between(

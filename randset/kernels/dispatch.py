@@ -40,6 +40,7 @@ _SUBJECTS = {
     "convex.simplex": "capacity",
     "convex.support": "support functions and containment",
     "convex.touching": "tests of whether sets meet",
+    "cuts": "intersections",
     "faces": "volumes, moments and uniform samples",
     "faces.radial": "integrals",
     "forms": "sets whose faces are not built",
@@ -47,6 +48,7 @@ _SUBJECTS = {
     "hulls.clipping": "intersections of polygons",
     "hulls.direct": "boxes, and copies of sets",
     "hulls.polygons": "polygons",
+    "hulls.triangles": "convex hulls of scattered points in 3 dimensions",
     "sums": "Minkowski sums",
     "walks": "random walks",
 }

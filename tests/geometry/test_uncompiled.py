@@ -10,6 +10,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+import randset as rs
 from randset import map_chunks
 from randset.cli.rehearsal import everyday, rehearse
 from randset.geometry.threads import in_chunks
@@ -222,7 +223,7 @@ def test_the_switch_is_checked(fresh, monkeypatch):
 def test_a_wait_names_the_operation_and_the_dimension():
     from randset.kernels.hulls.batch import hull_clouds
 
-    list(everyday(3, np.random.default_rng(1)))
+    rs.hull(np.eye(4, 3))
     assert "convex hulls in 3 dimensions" in {
         describe(hull_clouds, s) for s in hull_clouds.signatures
     }

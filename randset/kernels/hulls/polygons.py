@@ -5,6 +5,7 @@ from typing import Any
 
 from randset.kernels.compiler import inlined, loop, step
 from randset.kernels.hulls.planes import write_equalities, write_plane
+from randset.kernels.intrinsics import unsigned
 from randset.kernels.slack import axis_tolerance, inherited, point_error, survey
 from randset.kernels.status import BAD_COORDINATE, NOISY
 from randset.kernels.vectors import normalise, run, subtract
@@ -45,9 +46,30 @@ def _is_redundant(ring: Floats, before: int, at: int, after: int, slack: Pair) -
     return bool(ux / slack[0] * (vx / slack[0]) + uy / slack[1] * (vy / slack[1]) > 0.0)
 
 
+@inlined
+def _copy_ring(cloud: Floats, first: int, slack: Pair, ring: Floats) -> bool:
+    """Copy points that go round once, from the first on. False unless each is clearly a vertex."""
+    n, convex = len(cloud), True
+    ax, ay, bx, by = cloud[first - 1, 0], cloud[first - 1, 1], cloud[first, 0], cloud[first, 1]
+    for i in range(n):
+        ring[i, 0], ring[i, 1] = bx, by
+        first = unsigned(first + 1 if first + 1 < n else 0)
+        cx, cy = cloud[first, 0], cloud[first, 1]
+        dx, dy = cx - ax, cy - ay
+        convex &= (bx - ax) * dy - (by - ay) * dx > slack[0] * abs(dy) + slack[1] * abs(dx)
+        ax, ay, bx, by = bx, by, cx, cy
+    return convex
+
+
 @step
 def _polygon(
-    cloud: Floats, rounding: Pair, noise: float, ring: Floats, scratch: Floats, stack: Ints
+    cloud: Floats,
+    ordered: bool,
+    rounding: Pair,
+    noise: float,
+    ring: Floats,
+    scratch: Floats,
+    stack: Ints,
 ) -> int:
     """Quickhull. Returns the number of vertices written to `ring`, or minus a status."""
     n = len(cloud)
@@ -73,6 +95,8 @@ def _polygon(
     # Start along the wider axis, unless the other one is far better resolved.
     across = 2.0 * wx * fy >= wy * fx if wx >= wy else wx * fy > 2.0 * wy * fx
     first, second = (left, right) if across else (bottom, top)
+    if ordered and _copy_ring(cloud, first, (4.0 * fx, 4.0 * fy), ring):
+        return n
     ax, ay, bx, by = cloud[first, 0], cloud[first, 1], cloud[second, 0], cloud[second, 1]
     ring[0, 0], ring[0, 1], ring[1, 0], ring[1, 1] = ax, ay, bx, by
     if (wx <= fx) & (wy <= fy):
@@ -132,6 +156,7 @@ def _polygon(
 def hull_polygons(
     points: Floats,
     offsets: Ints,
+    ordered: bool,
     rounding: Floats,
     noise: float,
     vertices: Floats,
@@ -139,12 +164,15 @@ def hull_polygons(
     scratch: Floats,
     stack: Ints,
 ) -> int:
-    """Write the rings one after another. Returns their total length, or minus a status."""
+    """Write the rings one after another. Returns their total length, or minus a status.
+
+    `ordered` clouds are known to go once round their hulls, counter-clockwise.
+    """
     used = 0
     for k in range(len(counts)):
         cloud = points[offsets[k] : offsets[k + 1]]
         given = inherited(rounding, k, 0), inherited(rounding, k, 1)
-        count = _polygon(cloud, given, noise, vertices[used:], scratch, stack)
+        count = _polygon(cloud, ordered, given, noise, vertices[used:], scratch, stack)
         if count < 0:
             return count
         counts[k] = count

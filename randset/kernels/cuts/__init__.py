@@ -1,0 +1,1 @@
+"""Intersections of two solids with few facets, by the double description method."""

@@ -1,0 +1,1 @@
+"""Minkowski sums whose facets come from the faces of their two summands."""
