@@ -38,10 +38,10 @@ def compile_ahead(*, dims: str = "1,2,3,4,5") -> None:
         raise OSError(
             f"cannot write to {folder}: name another folder in NUMBA_CACHE_DIR"
         ) from error
-    chosen = sorted(set(map(int, dims.split(","))))
+    chosen = {min(int(p), UNBUILT) for p in dims.split(",")} | {UNBUILT}
     with progress_bars() as progress:
-        compile_versions(missing_versions({min(p, UNBUILT) for p in [*chosen, UNBUILT]}), progress)
-    print(f"The code for dimensions {', '.join(map(str, chosen))} is in {folder}")
+        compile_versions(missing_versions(chosen), progress)
+    print(f"The compiled code is in {folder}")
 
 
 def missing_versions(dims: Iterable[int]) -> set[Version]:
