@@ -60,8 +60,8 @@ def test_distinct_quantiles_are_tried_at_distinct_values():
 @each_kind
 def test_an_evaluation_covers_and_a_posterior_agrees_with_the_release(kind, table):
     own = study_of(kind)
-    result = curator.evaluate(own, table, 100)
-    assert result.coverage > 0.88 and not result.swamped
+    result = curator.evaluate(own, table, 400)
+    assert result.coverage > 0.9 and not result.swamped
     release = curator.release(own, table.sample(own.rows, replace=True, random_state=0))
     (low, high), posterior = release.confidence_interval(), curator.infer(release, rng=0)
     assert ((low <= posterior.median) & (posterior.median <= high)).all()
