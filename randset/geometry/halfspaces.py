@@ -14,7 +14,7 @@ from randset.geometry.exact import solve_each
 from randset.geometry.hulls import merge
 from randset.geometry.inclusion import includes
 from randset.geometry.polarity import assemble, find_corners, subsystems
-from randset.geometry.ragged import interleave
+from randset.geometry.ragged import gather, interleave, owners
 from randset.geometry.thin import guarded_rows, with_guards
 from randset.geometry.windows import (
     box_tolerances,
@@ -29,6 +29,7 @@ from randset.types import Bools, Floats, Ints
 
 _GUESSES = 3  # at the frame of a system, each from the centre that the one before has found
 _MOST_CUT_AXES = 6
+_REMOTE = 8.0  # widths from the origin, past which an intersection is found from its own centre
 
 
 def from_halfspaces(rows: Floats, offsets: Ints, tolerance: Floats | None = None) -> Batch:
@@ -84,18 +85,37 @@ def intersections(left: Batch, right: Batch, count: int) -> Batch:
     if len(k := np.flatnonzero(pending)):
         one, other = one[:, k], other[:, k]
         rounding = np.maximum(given[k], np.minimum(inherited_errors(one), inherited_errors(other)))
-        frame = *frames_between(lower[k], upper[k], one, other, rounding), rounding
+        centres, units = frames_between(lower[k], upper[k], one, other, rounding)
         operands = [each if len(each) in (1, len(k)) else each.take(k) for each in (left, right)]
-        systems = Systems(
-            *interleave(*guarded_rows(operands[0]), *guarded_rows(operands[1]), len(k)), *frame
-        )
+        solid = (operands[0].dims == p) & (operands[1].dims == p)
+        origins = np.where((np.abs(centres) > _REMOTE * units) & solid[:, None], centres, 0.0)
+        own, theirs = (_rows_from(origins, each) for each in operands)
+        systems = Systems(*interleave(*own, *theirs, len(k)), centres - origins, units, rounding)
         corners = find_corners(systems, bounded=True)
+        if origins.any():
+            corners.vertices[:] += origins[owners(corners.offsets)]
         parts.append((k, assemble(corners, systems.rows, systems.rounding)))
         if len(again := corners.doubtful):
             first, second = (each.pick(again) for each in operands)
             safer = intersect_thin(first, second, systems.rounding[again], k[again], count)
             parts.append((k[again], safer))
     return merge(parts, count, p)
+
+
+def _rows_from(origins: Floats, batch: Batch) -> tuple[Floats, Ints]:
+    """The rows as seen from the origins, with offsets that are found again from the vertices.
+
+    A far set's own offsets are so coarse that they would split a vertex where many planes meet.
+    """
+    if not origins.any():
+        return guarded_rows(batch)
+    each = np.arange(len(origins)) % len(batch)
+    rows, ends = gather(*guarded_rows(batch), each)
+    vertices, offsets = gather(batch.vertices, batch.offsets, each)
+    near = Batch(vertices - origins[owners(offsets)], offsets, batch.dims[each], None)
+    moved = origins.any(axis=1)[owners(ends)]
+    rows[moved, batch.p] = extents.paired_supports(near, rows, ends)[moved]
+    return rows, ends
 
 
 def differences(left: Batch, right: Batch, count: int) -> Batch:

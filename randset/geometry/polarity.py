@@ -6,7 +6,7 @@ import numpy as np
 
 from randset.caching import with_room
 from randset.geometry.batch import Batch, Facets
-from randset.geometry.hulls import derived_hulls, hulls_with_routes, merge
+from randset.geometry.hulls import derived_hulls, hulls_in_floats, hulls_with_routes, merge
 from randset.geometry.lattices import as_sets
 from randset.geometry.ragged import counts_of, gather, join, longest, offsets_of
 from randset.geometry.threads import in_chunks
@@ -14,9 +14,11 @@ from randset.kernels import status
 from randset.kernels.convex import halfspaces as kernels
 from randset.kernels.convex.ascent import Program, allocate_program
 from randset.kernels.convex.halfspaces import Systems
+from randset.kernels.hulls.batch import WIDE_ROUTE
 from randset.kernels.hulls.planes import fit_planes
 from randset.kernels.hulls.transpose import transpose_facets
 from randset.kernels.slack import allocate_box
+from randset.tolerances import THICKNESS
 from randset.types import Floats, Ints
 
 # From this dimension on, facets are read off the polar, so that no row is ever split in two.
@@ -65,7 +67,7 @@ def find_corners(systems: Systems, bounded: bool) -> Corners:
 
     poles, sources = map(join, zip(*in_chunks(find_poles, count, 100.0 * p * sizes), strict=True))
     ends = offsets_of(verdicts["poles"])
-    polar, _ = hulls_with_routes(poles, ends, found.errors)
+    polar = _polar(poles, ends, found.errors, verdicts["largest"])
     counts = np.where(verdicts["dim"] > 0, polar.facet_counts, 1)
     offsets, sets = offsets_of(counts), as_sets(polar)
     vertices, facet_rows = np.zeros((offsets[-1], p)), np.empty(len(polar.vertices), np.int64)
@@ -79,6 +81,20 @@ def find_corners(systems: Systems, bounded: bool) -> Corners:
 
     in_chunks(read_vertices, count, p * counts * (50.0 + sizes))
     return Corners(verdicts["status"].copy(), vertices, offsets, polar, facet_rows)
+
+
+def _polar(poles: Floats, ends: Ints, errors: Floats, largest: Floats) -> Batch:
+    """The poles' hulls. The wide route merges no facets, so it would split a degenerate vertex.
+
+    Where a coarse tolerance leads there, the one that the set would have at the origin is tried.
+    """
+    polar, routes = hulls_with_routes(poles, ends, errors)
+    if polar.p >= _HIGH and len(k := (routes == WIDE_ROUTE).nonzero()[0]):
+        finer = np.minimum(errors[k], THICKNESS / 2 * largest[k, None] ** 2)
+        again = hulls_in_floats(*gather(poles, ends, k), finer)
+        settled = np.flatnonzero(again.dims == polar.dims[k])
+        return polar.replace(k[settled], again.take(settled))
+    return polar
 
 
 def assemble(corners: Corners, rows: Floats, rounding: Floats) -> Batch:

@@ -199,3 +199,14 @@ def test_a_flat_set_in_unlike_units_touches_a_solid_with_a_corner():
     solid = [[1, 2, 0, 2], [2, 0, 0, 1], [2, 2, 0, 2], [1, 0, 0, 2], [0, 0, 0, 1], [2, 0, 2, 0]]
     A, B = (rs.hull(X * scale / 2 + shift) for X in (flat, [*solid, [0, 2, 0, 0]]))
     assert_allclose(((A & B).vertices - shift) / scale, [[0.5, 0.5, 0.5, 0]], atol=1e-9)
+
+
+@pytest.mark.parametrize("p", [3, 4, 5, 6])
+@pytest.mark.parametrize("far", [1e5, 1e7, 1e9])
+def test_a_far_intersection_keeps_the_vertices_where_many_planes_meet(p, far):
+    clouds = far + np.random.default_rng(0).normal(size=(8, 12, p))
+    near = rs.hull(clouds - far) & rs.box(np.full(p, -1), np.full(p, 1))
+    there = rs.hull(clouds) & rs.box(np.full(p, far - 1), np.full(p, far + 1))
+    assert_array_equal(there.n_vertices, near.n_vertices)
+    assert_array_equal(there.n_facets, near.n_facets)
+    assert_allclose(there.volume, near.volume, rtol=1e-14 * far)
