@@ -10,7 +10,8 @@ from randset.geometry.ragged import counts_of, offsets_of
 from randset.geometry.threads import in_chunks
 from randset.kernels.forms.active_set import allocate_problem
 from randset.kernels.forms.dense import aligned_zeros
-from randset.kernels.forms.gaps import Question, Sums, heights, shortest_gaps
+from randset.kernels.forms.gaps import Question, Sums, shortest_gaps
+from randset.kernels.forms.sifting import Sieve, allocate_sieve
 from randset.tolerances import ROUNDING
 from randset.types import Floats, Ints
 
@@ -18,6 +19,7 @@ _MANY_POINTS, _MANY_NUMBERS = 64, 2**12  # Such a hull outgrows the first-level 
 _HASTY_ROUNDS = 8  # in which any separating direction will do
 _STALLS = 4
 _MOST_WORK = 1e11  # multiplications, for one pair
+_NO_SIEVE = allocate_sieve(np.empty((0, 1, 1)), 0, 0)
 
 
 def euclidean(count: int, *, rays: bool = False) -> Question:
@@ -44,33 +46,24 @@ def shortest(left: Terms, right: Terms, question: Question) -> tuple[Floats, Flo
     return gaps, points
 
 
-def _by_active_set(one: Sums, other: Sums, question: Question) -> tuple[Floats, Floats]:
+def _by_active_set(
+    one: Sums, other: Sums, question: Question, sieve: Sieve = _NO_SIEVE
+) -> tuple[Floats, Floats]:
     p, segments = one.lower.shape[1], one.generators.shape[1] + other.generators.shape[1]
     work = allocate_problem(p, segments, np.append(counts_of(one.hulls), counts_of(other.hulls)))
     gaps, points = np.empty((2, len(question.enough), p))
-    shortest_gaps(work, one, other, question, aligned_zeros(4, p), gaps, points)
+    shortest_gaps(work, one, other, question, sieve, aligned_zeros(4, p), gaps, points)
     return gaps, points
 
 
 def _by_sifting(one: Sums, other: Sums, question: Question) -> tuple[Floats, Floats]:
-    """For one large hull and boxes: try the points that face the boxes, and check the rest.
-
-    That reads the hull twice, where the active-set method copies it and reads it at every step.
-    """
-    count, (_, n, p) = len(question.enough), one.points.shape
-    few, pairs = 8 + n // 8, np.arange(count)[:, None]
-    weights = question.units**-2.0 if len(question.units) else 1.0
-    (origins, directions), found = aligned_zeros(2, count, p), np.empty((count, n))
-    origins[:, :p] = middle = np.full(few, 1 / few) @ one.points[:, :few]
-    shift = np.clip(-middle, one.lower - other.upper, one.upper - other.lower)
-    directions[:, :p] = (middle + shift) * weights
-    heights(one.points, origins, directions, found)
-    chosen = np.argpartition(found, few, axis=1)[:, :few]
-    facing = one._replace(points=one.points[pairs % len(one.points), chosen], hulls=np.r_[0, few])
-    gaps, points = _by_active_set(facing, other, question)
-    directions[:, :p] = gaps * weights
-    heights(one.points, origins, directions, found)
-    if len(k := np.flatnonzero(~(found[pairs, chosen].min(axis=1) <= found.min(axis=1)))):
+    """For one large hull and boxes."""
+    (_, n, p), count = one.points.shape, len(question.enough)
+    few = 8 + n // 10
+    sieve = allocate_sieve(one.points, count, few)
+    facing = one._replace(points=np.empty((1, few, p)), hulls=np.array([0, few]))
+    gaps, points = _by_active_set(facing, other, question, sieve)
+    if len(k := np.flatnonzero(~sieve.settled)):
         again = _some_sums(one, k), _some_sums(other, k), _asked(question, k)
         gaps[k], points[k] = _by_active_set(*again)
     return gaps, points

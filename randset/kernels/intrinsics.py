@@ -3,6 +3,7 @@
 import struct
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
@@ -65,6 +66,18 @@ def _section(context: Any, array: Any, start: Any, count: Any) -> Any:
     return array(array, types.int64, types.int64), build
 
 
+def _prefetch(context: Any, array: Any, place: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        read, keep, is_data = map(cgutils.int32_t, (0, 2, 1))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, read, keep, is_data])
+
+    return types.void(array, types.int64), build
+
+
 def _wrapped(context: Any, word: Any) -> Any:
     return types.int64(types.int64), lambda _, __, ___, arguments: arguments[0]
 
@@ -108,3 +121,5 @@ width = twinned(_width, lambda axes, otherwise: len(axes) or otherwise)
 """``width(axes, otherwise)`` is the constant ``len(axes)``, unless that is 0."""
 popcount = twinned(_popcount, lambda word: (word % 2**64).bit_count())
 fma = twinned(_fma, _fma_twin)
+prefetch = twinned(_prefetch, lambda array, place: None)
+"""Ask for a place in a C array, seen as flat, to be brought to the cache. It may pass the end."""

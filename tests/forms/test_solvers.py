@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.optimize import linprog, lsq_linear, nnls
+from scipy.optimize import linprog, lsq_linear
 
 import randset as rs
 
@@ -218,7 +218,9 @@ def test_large_hulls_from_near_and_far(n, p, kind):
     if kind == "units":
         units = np.geomspace(1e-6, 1e6, p)
     systems = [np.vstack([(cloud - x).T, np.ones(n)]) for x in points]
-    weights = np.array([nnls(A, np.eye(p + 1)[p], maxiter=99 * n)[0] for A in systems])
+    # Not nnls, which in SciPy 1.15 stops short of the optimum here.
+    last = np.eye(p + 1)[p]
+    weights = np.array([lsq_linear(A, last, (0, np.inf), "bvls", 1e-14).x for A in systems])
     expected = weights @ cloud / weights.sum(axis=1, keepdims=True)
     hull = rs.hull(cloud * units + origin)
     if kind != "units":
@@ -228,3 +230,13 @@ def test_large_hulls_from_near_and_far(n, p, kind):
     assert outside.sum() >= 6
     assert not hull.contains((expected + 1e-4 * away)[outside] * units + origin).any()
     assert hull.contains((0.99 * expected + 0.01 * cloud.mean(axis=0)) * units + origin).all()
+
+
+@pytest.mark.parametrize("p", [9, 30, 70])
+def test_rows_that_single_precision_cannot_tell_apart(p):
+    """Each side of a turned cube comes six times, and the copies are 1e-9 apart."""
+    rng = np.random.default_rng(p)
+    turn, directions = np.linalg.qr(rng.normal(size=(p, p))).Q, rng.normal(size=(20, p))
+    limits = 1 + 1e-9 * rng.permuted(np.tile(np.arange(6.0)[:, None], 2 * p), axis=0)
+    cube = rs.from_halfspaces(np.tile(np.vstack([turn, -turn]), (6, 1)), limits.ravel())
+    close(cube.support(directions), abs(directions @ turn.T).sum(axis=1), rtol=1e-12)

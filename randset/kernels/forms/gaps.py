@@ -10,7 +10,6 @@ from randset.kernels.forms.lanes import (
     LANES,
     absolute,
     copies,
-    fused,
     larger,
     load,
     load_first,
@@ -18,13 +17,20 @@ from randset.kernels.forms.lanes import (
     plus,
     store,
     times,
-    total,
 )
 from randset.kernels.forms.relaxation import place_box, relax
+from randset.kernels.forms.sifting import (
+    Sieve,
+    choose_lowest,
+    count_missed,
+    find_middle,
+    measure_heights,
+)
 from randset.tolerances import ROUNDING
 from randset.types import Floats, Ints
 
 _MOST_SWEEPS = 200
+_SIFTINGS = 3
 
 
 class Sums(NamedTuple):
@@ -146,67 +152,83 @@ def _write_point(work: Problem, sums: Sums, k: int, scales: Floats, out: Floats)
             out[c] += own[base, c]
 
 
+@inlined
+def _box_between(left: Sums, right: Sums, k: int, c: int) -> tuple[float, float]:
+    low = left.lower[_own(left.lower, k), c] - right.upper[_own(right.upper, k), c]
+    return low, left.upper[_own(left.upper, k), c] - right.lower[_own(right.lower, k), c]
+
+
+@inlined
+def _solve_pair(
+    work: Problem, left: Sums, right: Sums, question: Question, k: int, scratch: Floats
+) -> None:
+    p, axes, scales, rest = left.lower.shape[1], len(work.gap), scratch[0], scratch[1]
+    fill(work.noise, 0.0)
+    fill(work.edge, 0.0)
+    fill(rest, 0.0)
+    low, high = (0.0, math.inf) if question.rays else (-1.0, 1.0)
+    segments = left.generators.shape[1]
+    _start(work, axes, axes + segments, low, high)
+    _start(work, axes + segments, work.starts[0], -1.0, 1.0)
+    _start(work, work.starts[0], len(work.hull), 0.0, 1.0)
+    _enter_segments(work, left.generators[_own(left.generators, k)], 0, scratch)
+    _enter_segments(work, right.generators[_own(right.generators, k)], segments, scratch)
+    _enter_hulls(work, left, k, 0, 1.0, scratch)
+    _enter_hulls(work, right, k, len(left.hulls) - 1, -1.0, scratch)
+    sides = 0
+    for c in range(p):
+        low, high = _box_between(left, right, k, c)
+        work.low[c] = (low + work.edge[c]) * scales[c]
+        work.high[c] = (high + work.edge[c]) * scales[c]
+        work.noise[c] = 1.0 if len(question.units) else 4.0 * ROUNDING * work.noise[c]
+        sides += high > low
+    place_box(work, rest)
+    enough, beyond = question.enough[k], question.beyond[k]
+    sweeps = min(sides * sides // (1 + len(work.columns)), _MOST_SWEEPS)
+    if not relax(work, rest, sweeps, enough, beyond):
+        shorten(work, p, enough, beyond)
+
+
 @loop
 def shortest_gaps(
     work: Problem,
     left: Sums,
     right: Sums,
     question: Question,
+    sieve: Sieve,
     scratch: Floats,
     gaps: Floats,
     points: Floats,
 ) -> None:
-    """Each pair's shortest ``x - y``, and unless `points` is empty that x less its box's part."""
-    p, axes, scales, rest = gaps.shape[1], len(work.gap), scratch[0], scratch[1]
+    """Each pair's shortest ``x - y``, and unless `points` is empty that x less its box's part.
+
+    If the sieve has clouds, they are the left hulls, and `left` has room for a few of their points.
+    """
+    p, scales, sifts = gaps.shape[1], scratch[0], len(sieve.clouds) > 0
     for k in range(len(gaps)):
         for c in range(p):
             scales[c] = 1.0 / question.units[k, c] if len(question.units) else 1.0
-        fill(work.noise, 0.0)
-        fill(work.edge, 0.0)
-        fill(rest, 0.0)
-        low, high = (0.0, math.inf) if question.rays else (-1.0, 1.0)
-        segments = left.generators.shape[1]
-        _start(work, axes, axes + segments, low, high)
-        _start(work, axes + segments, work.starts[0], -1.0, 1.0)
-        _start(work, work.starts[0], len(work.hull), 0.0, 1.0)
-        _enter_segments(work, left.generators[_own(left.generators, k)], 0, scratch)
-        _enter_segments(work, right.generators[_own(right.generators, k)], segments, scratch)
-        _enter_hulls(work, left, k, 0, 1.0, scratch)
-        _enter_hulls(work, right, k, len(left.hulls) - 1, -1.0, scratch)
-        sides = 0
-        for c in range(p):
-            low = left.lower[_own(left.lower, k), c] - right.upper[_own(right.upper, k), c]
-            high = left.upper[_own(left.upper, k), c] - right.lower[_own(right.lower, k), c]
-            work.low[c] = (low + work.edge[c]) * scales[c]
-            work.high[c] = (high + work.edge[c]) * scales[c]
-            work.noise[c] = 1.0 if len(question.units) else 4.0 * ROUNDING * work.noise[c]
-            sides += high > low
-        place_box(work, rest)
-        enough, beyond = question.enough[k], question.beyond[k]
-        sweeps = min(sides * sides // (1 + len(work.columns)), _MOST_SWEEPS)
-        if not relax(work, rest, sweeps, enough, beyond):
-            shorten(work, p, enough, beyond)
+        own, coming = _own(sieve.clouds, k), min(k + 1, len(sieve.clouds) - 1)
+        if sifts:
+            find_middle(sieve, sieve.clouds[own])
+            for c in range(p):
+                middle, (low, high) = sieve.origin[c], _box_between(left, right, k, c)
+                sieve.direction[c] = (middle + min(max(-middle, low), high)) * scales[c] * scales[c]
+            measure_heights(sieve, sieve.clouds[own], sieve.clouds[own])
+        for _ in range(_SIFTINGS):
+            if sifts:
+                choose_lowest(sieve, sieve.clouds[own], left.points[0])
+            _solve_pair(work, left, right, question, k, scratch)
+            if not sifts:
+                break
+            for c in range(p):
+                sieve.direction[c] = work.gap[c] * scales[c]
+            measure_heights(sieve, sieve.clouds[own], sieve.clouds[coming])
+            missed = count_missed(sieve)
+            sieve.settled[k] = missed == 0.0
+            if missed == 0.0 or 4.0 * missed > len(sieve.chosen):
+                break
         for c in range(p):
             gaps[k, c] = work.gap[c] / scales[c]
         if len(points):
             _write_point(work, left, k, scales, points[k])
-
-
-@loop
-def heights(points: Floats, origins: Floats, directions: Floats, out: Floats) -> None:
-    """``(points - origins) @ directions`` for each pair. The last two are padded with zeros."""
-    n, p = points.shape[1:]
-    whole = p - p % (2 * LANES)
-    for k in range(len(out)):
-        own, origin, direction = points[_own(points, k)], origins[k], directions[k]
-        for i in range(n):
-            even = odd = copies(0.0)
-            for c in range(0, whole, 2 * LANES):
-                left = minus(load(own, i * p + c), load(origin, c))
-                right = minus(load(own, i * p + c + LANES), load(origin, c + LANES))
-                even = fused(left, load(direction, c), even)
-                odd = fused(right, load(direction, c + LANES), odd)
-            for c in range(whole, p, LANES):
-                offset = minus(load_first(own, i * p + c, p - c), load(origin, c))
-                even = fused(offset, load(direction, c), even)
-            out[k, i] = total(plus(even, odd))
