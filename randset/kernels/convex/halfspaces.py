@@ -12,7 +12,7 @@ import numpy as np
 
 from randset.kernels.compiler import inlined, loop, step
 from randset.kernels.convex.ascent import Program, binding, combined, deepen, residual, room
-from randset.kernels.intrinsics import bits, fma, from_bits
+from randset.kernels.intrinsics import bits, fma, from_bits, select
 from randset.kernels.slack import INHERITED, magnitude_of, point_error, survey, width_of
 from randset.kernels.status import DONE, EMPTY, UNCLEAR
 from randset.kernels.vectors import (
@@ -43,6 +43,8 @@ VERDICT = np.dtype(
 )
 
 _CLEARLY_TILTED = 1e-4  # from the equalities, for a row that is not implied by them
+_DENOMINATOR = 63e6  # of round numbers: six decimal places, thirds and sevenths
+_WHOLE = 1.5 * 2.0**52  # Adding this rounds to a whole number.
 _MOST_CHECKS = 100_000_000  # Past so many pairs, a vertex is checked against its own rows alone.
 
 
@@ -258,6 +260,30 @@ def find_poles(
     return used
 
 
+@inlined
+def _needs_polish(rows: Floats, tight: Ints, x: Floats) -> bool:
+    """Whether a vertex misses a row by more than rounding, or is nearly a round number.
+
+    A row that has a single axis sets that coordinate, which takes no more than a division.
+    """
+    p = len(x)
+    for source in tight:
+        row, used, axis = rows[source], 0, 0
+        gap, size = row[p], abs(row[p])
+        for c in range(p):
+            gap, size = gap - row[c] * x[c], size + abs(row[c] * x[c])
+            used, axis = used + (row[c] != 0.0), select(row[c] != 0.0, c, axis)
+        if not abs(gap) <= 16.0 * EPSILON * size:
+            return True
+        if used == 1:
+            x[axis] = row[p] / row[axis] + 0.0
+    is_round = False
+    for c in range(p):
+        scaled = x[c] * _DENOMINATOR
+        is_round |= abs(scaled - ((scaled + _WHOLE) - _WHOLE)) <= 1e-4 + 1e-13 * abs(scaled)
+    return is_round
+
+
 @step
 def _polish(work: Program, rows: Floats, tight: Ints, units: Floats, x: Floats) -> None:
     """One Newton step onto well-separated tight rows, so that a round answer comes out exact."""
@@ -414,7 +440,8 @@ def read_vertices(
             member += sizes[v]
             for c in range(p):
                 vertices[v, c] = x[c] + units[c] * (facets[v, c] / facets[v, p])
-            _polish(work, rows, tight[: known + sizes[v]], units, vertices[v])
+            if _needs_polish(rows, tight[: known + sizes[v]], vertices[v]):
+                _polish(work, rows, tight[: known + sizes[v]], units, vertices[v])
         # Poles that barely surround the origin belong to a set that is very long, or unbounded.
         if verdict.largest <= MAX_ASPECT * nearest:
             magnitude = survey(work.box, vertices, systems.rounding, k, p)
