@@ -33,7 +33,7 @@ class Batch:
     from the sets that it was made of. None stands for zeros.
     """
 
-    __slots__ = ("_facets", "_rows", "dims", "guarded", "offsets", "rounding", "vertices")
+    __slots__ = ("_facets", "_rows", "dims", "guarded", "offsets", "p", "rounding", "vertices")
 
     def __init__(
         self,
@@ -45,6 +45,7 @@ class Batch:
     ) -> None:
         self.vertices, self.offsets, self.dims, self._facets = vertices, offsets, dims, facets
         self.rounding, self._rows = rounding, facets and facets[:2]
+        self.p: int = vertices.shape[1]
         self.guarded: tuple[Floats, Ints] | None = None  # kept here by `thin.guarded_rows`
 
     @classmethod
@@ -74,11 +75,6 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.dims)
-
-    @property
-    def p(self) -> int:
-        p: int = self.vertices.shape[1]
-        return p
 
     @property
     def counts(self) -> Ints:

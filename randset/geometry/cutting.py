@@ -9,7 +9,7 @@ from randset.geometry.hulls import merge, rings
 from randset.geometry.lattices import as_pair
 from randset.geometry.output import build_sets
 from randset.geometry.polarity import assemble, find_corners, subsystems
-from randset.geometry.ragged import counts_of, interleave, join, offsets_of, owners, window
+from randset.geometry.ragged import counts_of, interleave, join, longest, offsets_of, owners, window
 from randset.geometry.thin import is_facet, round_frames, with_guards
 from randset.geometry.threads import in_chunks
 from randset.kernels.convex.halfspaces import Systems
@@ -21,16 +21,14 @@ from randset.types import Floats, Ints
 
 
 def clip_polygons(left: Batch, right: Batch, count: int) -> Batch:
-    counts, rooms = np.empty(count, np.int64), left.counts + right.counts + 8
+    counts, ends = np.empty(count, np.int64), offsets_of(left.counts + right.counts + 8)
     rounding = np.empty((count, 2))
 
     def clip(start: int, stop: int) -> Floats:
-        one, other = (
-            (each.vertices, window(each.offsets, start, stop), each.rounding_from(start))
-            for each in (left, right)
-        )
-        points = np.empty((2 * rooms[start:stop].sum(), 2))
-        scratch = np.empty((2, 2 * rooms[start:stop].max(initial=0), 2))
+        one = left.vertices, window(left.offsets, start, stop), left.rounding_from(start)
+        other = right.vertices, window(right.offsets, start, stop), right.rounding_from(start)
+        points = np.empty((2 * (ends[stop] - ends[start]), 2))
+        scratch = np.empty((2, 2 * longest(ends[start : stop + 1]), 2))
         own = counts[start:stop], rounding[start:]
         return points[: clip_rings(one, other, points, *own, scratch, np.empty((2, 4, 2)))]
 

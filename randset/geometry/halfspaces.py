@@ -14,7 +14,7 @@ from randset.geometry.exact import solve_each
 from randset.geometry.hulls import merge
 from randset.geometry.inclusion import includes
 from randset.geometry.polarity import assemble, find_corners, subsystems
-from randset.geometry.ragged import gather, interleave, owners
+from randset.geometry.ragged import gather, interleave, longest, owners
 from randset.geometry.thin import guarded_rows, with_guards
 from randset.geometry.windows import (
     box_tolerances,
@@ -56,7 +56,7 @@ def from_halfspaces(rows: Floats, offsets: Ints, tolerance: Floats | None = None
 
 def intersections(left: Batch, right: Batch, count: int) -> Batch:
     p = left.p
-    if p == 2 and min(each.counts.max(initial=0) for each in (left, right)) <= FEW_SIDES:
+    if p == 2 and min(longest(left.offsets), longest(right.offsets)) <= FEW_SIDES:
         return clip_polygons(left, right, count)
     pending, parts = np.ones(count, np.bool_), []
 

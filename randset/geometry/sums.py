@@ -9,7 +9,7 @@ from randset.errors import LimitError
 from randset.geometry.affine import images, similar_copies
 from randset.geometry.batch import Batch, concatenate, rounding_of
 from randset.geometry.coplanar import join_coplanar
-from randset.geometry.extents import are_boxes, bounds, widths_and_magnitudes
+from randset.geometry.extents import are_boxes, bounds
 from randset.geometry.fans import sums_from_faces
 from randset.geometry.hulls import boxes, check_coordinates, derived_hulls, merge, rings
 from randset.geometry.ragged import (
@@ -21,9 +21,10 @@ from randset.geometry.ragged import (
     owners,
     window,
 )
+from randset.kernels.convex.support import far_rounding
 from randset.kernels.hulls.direct import add_vertices
 from randset.kernels.hulls.polygons import merge_edges
-from randset.tolerances import EPSILON, FAR, MAX_BUILT_DIMENSION, MAX_FACETS, MAX_SUM_POINTS
+from randset.tolerances import MAX_BUILT_DIMENSION, MAX_FACETS, MAX_SUM_POINTS
 from randset.types import Bools, Floats, Ints
 
 _GENERATORS_AT_ONCE = 4
@@ -32,14 +33,14 @@ _BLOCK_POINTS = 2**19  # candidate points held at a time
 
 def minkowski_sums(left: Batch, right: Batch, count: int) -> Batch:
     """Two boxes add side by side, which keeps the near side of a huge one exact."""
-    if left.p <= 2 or not (square := are_boxes(left) & are_boxes(right)).any():
+    if left.p <= 2 or not np.count_nonzero(square := are_boxes(left) & are_boxes(right)):
         return _general_sums(left, right, count)
     k, rest = np.flatnonzero(square), np.flatnonzero(~square)
     one, other = left.pick(k), right.pick(k)
     lower, upper = np.add(bounds(one), bounds(other))
     check_coordinates(np.vstack([lower, upper]), name="the result")
-    widths, magnitudes = _stacked_extents(one) + _stacked_extents(other)
-    far = EPSILON * magnitudes * (magnitudes > FAR * widths)
+    far = np.empty_like(lower)
+    far_rounding(one.hulls, other.hulls, far)
     parts = [(k, boxes(lower, upper, np.maximum(rounding_of(one) + rounding_of(other), far)))]
     if len(rest):
         parts.append((rest, _general_sums(left.pick(rest), right.pick(rest), len(rest))))
@@ -52,7 +53,7 @@ def _general_sums(left: Batch, right: Batch, count: int) -> Batch:
     if not 2 < left.p < MAX_BUILT_DIMENSION:
         return _by_vertices(left, right, count, rounding, far)
     sums = sums_from_faces(left, right, count, rounding)
-    if not len(k := np.flatnonzero(sums.dims == 0)):
+    if not len(k := (sums.dims == 0).nonzero()[0]):
         return sums
     if len(k) < count:
         left, right = (each if len(each) == 1 else each.take(k) for each in (left, right))
@@ -67,14 +68,14 @@ def _inherited_rounding(
     p, rounding = left.p, None
     if left.rounding is not None or right.rounding is not None:
         rounding = np.broadcast_to(rounding_of(left) + rounding_of(right), (count, p)).copy()
-    if p <= 2 and not (flat := np.maximum(left.dims, right.dims) < p).any():
+    if p <= 2 and not np.count_nonzero(flat := np.maximum(left.dims, right.dims) < p):
         return rounding, None
-    widths, magnitudes = _stacked_extents(left) + _stacked_extents(right)
-    far = (magnitudes > FAR * widths) & (flat[:, None] if p <= 2 else True)
-    if not far.any():
+    far = np.empty((count, p))
+    if not far_rounding(left.hulls, right.hulls, far):
         return rounding, None
-    # Far coordinates may cancel, and then their sum would hide how coarse they were.
-    return np.maximum(EPSILON * magnitudes * far, 0.0 if rounding is None else rounding), far
+    if p <= 2:
+        far *= flat[:, None]
+    return np.maximum(far, 0.0 if rounding is None else rounding), far > 0
 
 
 def _pair_counts(left: Batch, right: Batch) -> Ints:
@@ -82,6 +83,8 @@ def _pair_counts(left: Batch, right: Batch) -> Ints:
 
 
 def _check_pairs(left: Batch, right: Batch) -> None:
+    if len(left.vertices) * len(right.vertices) <= _BLOCK_POINTS:
+        return
     sizes = _pair_counts(left, right)
     if sizes.max(initial=0) > MAX_SUM_POINTS:
         raise LimitError(
@@ -111,10 +114,6 @@ def _by_vertices(
     return sums.replace(moved, placed)
 
 
-def _stacked_extents(batch: Batch) -> Floats:
-    return np.array(widths_and_magnitudes(batch))
-
-
 def _sums(left: Batch, right: Batch, count: int, rounding: Floats | None) -> Batch:
     """Uses only the vertices of the two batches."""
     planar, sizes = left.p == 2, _pair_counts(left, right)
@@ -123,7 +122,7 @@ def _sums(left: Batch, right: Batch, count: int, rounding: Floats | None) -> Bat
     pieces: list[Batch] = []
     ends, start, stored = offsets_of(sizes), 0, 0
     while start < count or not pieces:
-        stop = min(int(np.searchsorted(ends, ends[start] + _BLOCK_POINTS)), count)
+        stop = min(int(ends.searchsorted(ends[start] + _BLOCK_POINTS)), count)
         points = np.empty((ends[stop] - ends[start], left.p))
         offsets = np.empty(stop - start + 1, np.int64)
         (merge_edges if planar else add_vertices)(

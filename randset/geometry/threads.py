@@ -39,12 +39,13 @@ def in_chunks(task: Callable[[int, int], Result], count: int, cost: float | Floa
 
     The chunks do not depend on the number of threads, and there is always at least one.
     """
+    if count <= 1:
+        return [task(0, count)]
     if isinstance(cost, np.ndarray):
         slots = np.cumsum(cost) // _CHUNK_NANOSECONDS
         starts = [0, *(np.flatnonzero(slots[1:] != slots[:-1]) + 1).tolist()]
     else:
-        length = max(1, int(_CHUNK_NANOSECONDS / max(cost, 1.0)))
-        starts = [0] if count <= length else list(range(0, count, length))
+        starts = list(range(0, count, max(1, int(_CHUNK_NANOSECONDS / max(cost, 1.0)))))
     if len(starts) == 1:
         return [task(0, count)]
     chunk = functools.partial(as_chunk, chunk_count.get() * len(starts), task)

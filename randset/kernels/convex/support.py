@@ -394,6 +394,25 @@ def carry_rounding(sets: Hulls, scales: Floats, shifts: Floats, out: Floats) -> 
 
 
 @loop
+def far_rounding(left: Hulls, right: Hulls, out: Floats) -> bool:
+    """The rounding of each sum along the axes where its terms are far, and whether there are any.
+
+    Far coordinates may cancel, and then their sum would hide how coarse they were.
+    """
+    found = False
+    for k in range(len(out)):
+        (start, stop), (first, last) = run(left.offsets, k), run(right.offsets, k)
+        for c in range(out.shape[1]):
+            out[k, c] = 0.0
+            if start < stop and first < last:
+                low, high, own = ends(left.vertices[start:stop], c)
+                least, most, theirs = ends(right.vertices[first:last], c)
+                if own + theirs > FAR * ((high - low) + (most - least)):
+                    out[k, c], found = EPSILON * (own + theirs), True
+    return found
+
+
+@loop
 def diameters(vertices: Floats, firsts: Ints, starts: Ints, stops: Ints, out: Floats) -> None:
     """The furthest that a vertex of each run is from an earlier one, from `firsts[k]` on."""
     for k in range(len(out)):
