@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from randset.caching import cached_property
 from randset.errors import ApproximationWarning
 from randset.forms import queries
+from randset.forms.boxes import Box
 from randset.forms.estimates import sampling, volumes
 from randset.forms.explicit import Explicit
 from randset.forms.faces.base import BuiltFaces, Faces
@@ -84,10 +85,16 @@ class Attributes(Generic[Count, Real, Flag]):
     def _settled(self) -> Stored:
         return settled(self._given)
 
+    @property
+    def _alone(self) -> Stored:
+        """What answers when no other set is involved. A box then has closed forms."""
+        given = self._given
+        return given if type(given) is Box else self._settled
+
     @cached_property
     def _faces(self) -> Faces:
         given = self._given
-        return BuiltFaces(given.batch) if type(given) is Explicit else faces_of(self._settled)
+        return BuiltFaces(given.batch) if type(given) is Explicit else faces_of(self._alone)
 
     def _count(self, values: Ints) -> Count:
         return cast(Count, unwrap(frozen(values), self._single))
@@ -150,7 +157,7 @@ class Attributes(Generic[Count, Real, Flag]):
     @property
     def tolerance(self) -> Real:
         """The distance, set by size and rounding, within which a point counts as on the set."""
-        return self._real(queries.tolerances(self._settled))
+        return self._real(queries.tolerances(self._alone))
 
     def support(self, directions: ArrayLike) -> float | Floats:
         """The support function, max ⟨u, x⟩ over the set: -inf if it is empty, inf if unbounded.
@@ -203,7 +210,7 @@ class Attributes(Generic[Count, Real, Flag]):
         if method == "exact":
             points = self._faces.sample(size, generator)
         else:
-            points, exact = sampling.sample(self._settled, size, generator, method == "walk")
+            points, exact = sampling.sample(self._alone, size, generator, method == "walk")
             if not exact and method == "auto":
                 warnings.warn(
                     "the set has too many faces for exact sampling, so these points come from a "
@@ -233,7 +240,7 @@ class Attributes(Generic[Count, Real, Flag]):
         if share.ndim or not 0 < share < 1:
             raise ValueError(f"rtol must be a number between 0 and 1, such as 0.05, not {rtol!r}")
         target = math.log1p(share) / 4
-        values, logs, ses = volumes.estimate(self._settled, target, np.random.default_rng(rng))
+        values, logs, ses = volumes.estimate(self._alone, target, np.random.default_rng(rng))
         margins = volumes.margins(ses)
         errors = np.where(ses > 0, values, 0.0) * np.expm1(margins)
         return VolumeEstimate(*map(self._real, (values, errors, logs, margins)))

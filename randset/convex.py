@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from randset.attributes import Attributes, unwrap
 from randset.forms import algebra, comparisons, queries
+from randset.forms.boxes import Box
 from randset.forms.explicit import Explicit
 from randset.forms.mixed import Stored, pieces
 from randset.geometry.arguments import as_floats, as_points, check_dimension, paired_count
@@ -92,7 +93,9 @@ class ConvexSet(Attributes[Any, Any, Any]):
         raise AttributeError("__array_struct__")
 
     def _pair(self, other: ConvexSet, p: int | None) -> tuple[Stored, Stored, int]:
-        own, theirs = self._settled, checked_set(other, "other", p)._settled
+        own, theirs = self._given, checked_set(other, "other", p)._given
+        if not (type(own) is Box and type(theirs) is Box):
+            own, theirs = self._settled, other._settled
         return own, theirs, paired_count(len(own), len(theirs), "other")
 
     def _points(self, values: ArrayLike, name: str) -> tuple[Floats, bool]:
@@ -112,7 +115,7 @@ class ConvexSet(Attributes[Any, Any, Any]):
         if isinstance(other, ConvexSet):
             answers = question(*self._pair(other, self._given.p))
             return unwrap(answers, self._single and other._single)
-        (points, single), own = self._points(other, "point"), self._settled
+        (points, single), own = self._points(other, "point"), self._alone
         count = paired_count(len(own), len(points), "point")
         return unwrap(question(own, comparisons.singletons(points, own), count), single)
 
@@ -130,7 +133,7 @@ class ConvexSet(Attributes[Any, Any, Any]):
         if not _is_numeric(other):
             return NotImplemented
         shifts, single = self._points(other, "vector")
-        return wrap(algebra.moved(self._settled, np.array([1.0]), shifts), single)
+        return wrap(algebra.moved(self._alone, np.array([1.0]), shifts), single)
 
     def __radd__(self, other: ArrayLike) -> ConvexSet:
         starts_a_sum = isinstance(other, int) and other == 0
@@ -156,7 +159,7 @@ class ConvexSet(Attributes[Any, Any, Any]):
             raise ValueError(f"factor has shape {scales.shape}: write matrix @ P for a linear map")
         check_coordinates(scales.reshape(-1), name="factor")
         paired_count(len(self._given), scales.size, "factor")
-        scaled = algebra.moved(self._settled, scales.reshape(-1), np.zeros((1, self.ambient_dim)))
+        scaled = algebra.moved(self._alone, scales.reshape(-1), np.zeros((1, self.ambient_dim)))
         return wrap(scaled, self._single and scales.ndim == 0)
 
     __rmul__ = __mul__
@@ -261,7 +264,7 @@ class ConvexSet(Attributes[Any, Any, Any]):
         if isinstance(other, ConvexSet):
             return cast("bool | Bools", self._compare(comparisons.include, other))
         points, single = self._points(other, "point")
-        return cast("bool | Bools", unwrap(comparisons.hold(self._settled, points), single))
+        return cast("bool | Bools", unwrap(comparisons.hold(self._alone, points), single))
 
     def witness(self, other: ConvexSet | ArrayLike) -> Floats:
         """An extreme point of `other` that is outside this set, or NaN where there is none.
@@ -317,7 +320,7 @@ class ConvexSet(Attributes[Any, Any, Any]):
         array([1. , 0.5])
         """
         points, single = self._points(point, "point")
-        nearest = queries.nearest(self._settled, points)
+        nearest = queries.nearest(self._alone, points)
         return nearest[0] if single else nearest
 
     def to_polytope(

@@ -13,12 +13,12 @@ from randset.forms.explicit import Empty, Explicit, built_if_small
 from randset.forms.faces.routes import facet_rows, quick_rows
 from randset.forms.halfspaces import BoundedHalfspaces, Halfspaces, locate
 from randset.forms.lifting import intersection
-from randset.forms.limits import MAX_EAGER_DIMENSION, MAX_QUICK_PAIRS
+from randset.forms.limits import MAX_EAGER_DIMENSION, MAX_EAGER_SUM_DIMENSION, MAX_QUICK_PAIRS
 from randset.forms.meeting import meet
 from randset.forms.mixed import Stored, assemble, paired_pieces, pieces, repeated, settled
 from randset.forms.points import Points
 from randset.forms.products import Product
-from randset.forms.sums import sum_of, total_of
+from randset.forms.sums import Sum, sum_of, total_of
 from randset.forms.unions import ConvexUnion
 from randset.geometry import affine, halfspaces, sums
 from randset.geometry.hulls import check_coordinates
@@ -74,6 +74,10 @@ def unbuilt_sum(left: Stored, right: Stored, count: int) -> Stored:
 def minkowski_sum(left: Stored, right: Stored, count: int) -> Stored:
     if type(left) is Explicit and type(right) is Explicit:
         one, other = left.batch, right.batch
+        if one.p > MAX_EAGER_SUM_DIMENSION and count and min(one.dims.min(), other.dims.min()) > 0:
+            form = Sum((left, right))
+            check_coordinates(np.array(form.bounds), name="the result")
+            return form
         few = one.p <= 2 or len(one.vertices) * len(other.vertices) <= MAX_QUICK_PAIRS
         if few or pair_count(one, other) <= MAX_QUICK_PAIRS:
             return Explicit(sums.minkowski_sums(one, other, count))

@@ -7,7 +7,7 @@ import numpy as np
 from randset.forms.base import Form, Rows, blocks, count_of, part, writable
 from randset.forms.boxes import Box
 from randset.forms.clouds import inside_rows
-from randset.forms.explicit import Empty, Explicit
+from randset.forms.explicit import Empty, Explicit, built_if_small
 from randset.forms.faces.routes import quick_rows
 from randset.forms.inclusion import includes, inside_box
 from randset.forms.meeting import meet
@@ -27,6 +27,8 @@ def as_batches(sets: Stored) -> list[Batch] | None:
     terms = summands_of(sets) if isinstance(sets, Form) else ()
     batches = []
     for term in terms:
+        if isinstance(term, Box) and len(term) == 1:
+            term = built_if_small(term)
         if isinstance(term, Explicit):
             batches.append(term.batch)
         elif isinstance(term, Points):

@@ -1,5 +1,6 @@
-"""Forms from the arrays that users give. Up to 8 dimensions, polytopes are built at once."""
+"""Forms from the arrays that users give. Polytopes whose faces are cheap are built at once."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,15 +11,18 @@ from randset.forms.base import part
 from randset.forms.boxes import Box
 from randset.forms.explicit import Empty, Explicit, built_if_small
 from randset.forms.halfspaces import BoundedHalfspaces, explore, locate
-from randset.forms.limits import MAX_EAGER_DIMENSION
+from randset.forms.limits import (
+    MAX_EAGER_BOX_DIMENSION,
+    MAX_EAGER_CLOUD_DIMENSION,
+    MAX_EAGER_DIMENSION,
+    MAX_QUICK_FACES,
+)
 from randset.forms.mixed import Stored, assemble, by_size
 from randset.forms.points import Points, padded_runs
 from randset.geometry import halfspaces
 from randset.geometry.hulls import check_coordinates, hulls
 from randset.geometry.ragged import counts_of, gather, longest
 from randset.types import Floats, Ints
-
-_QUICK_ROWS = 5e7  # m rows in p dimensions can have about m^(p/2) vertices
 
 
 class System(NamedTuple):
@@ -37,14 +41,24 @@ def stacked_clouds(points: Floats) -> Stored:
     return Points.of(points) if n and count else built_if_small(Empty.of(count, p))
 
 
+def _most_points(p: int) -> float:
+    """Of a cloud whose hull is built at once."""
+    if p <= MAX_EAGER_CLOUD_DIMENSION:
+        return math.inf
+    return float(MAX_QUICK_FACES ** (1 / (p // 2))) if p <= MAX_EAGER_DIMENSION else -1.0
+
+
 def clouds(rows: Floats, offsets: Ints, tolerance: Floats | None) -> Stored:
     p = rows.shape[1]
-    if p <= MAX_EAGER_DIMENSION:
+    if len(rows) <= (most := _most_points(p)) or longest(offsets) <= most:
         return Explicit(hulls(rows, offsets, tolerance=tolerance))
     check_coordinates(rows, offsets)
     counts, placed = counts_of(offsets), list[tuple[Ints, Stored]]()
+    if len(few := np.flatnonzero(counts <= most)):
+        placed.append((few, clouds(*gather(rows, offsets, few), tolerance)))
     tolerances = np.zeros((1, p)) if tolerance is None else tolerance[None]
-    for chosen in by_size(counts):
+    many = np.flatnonzero(counts > most)
+    for chosen in (many[group] for group in by_size(counts[many])):
         if not counts[chosen[0]]:
             placed.append((chosen, Empty.of(len(chosen), p)))
             continue
@@ -58,7 +72,7 @@ def clouds(rows: Floats, offsets: Ints, tolerance: Floats | None) -> Stored:
 
 def boxes(lower: Floats, upper: Floats) -> Stored:
     form = Box(lower, upper)
-    return Explicit(form.build()) if form.p <= MAX_EAGER_DIMENSION else form
+    return Explicit(form.build()) if form.p <= MAX_EAGER_BOX_DIMENSION else form
 
 
 def _each(rows: Floats, offsets: Ints, count: int) -> tuple[Floats, Ints]:
@@ -71,7 +85,7 @@ def polyhedra(system: System, count: int, tolerance: Floats | None, *, bounded: 
     normals, normal_offsets, limits, limit_offsets = system
     p = normals.shape[1]
     most = longest(normal_offsets)
-    if bounded and p <= MAX_EAGER_DIMENSION and (p <= 3 or most ** (p // 2) <= _QUICK_ROWS):
+    if bounded and p <= MAX_EAGER_DIMENSION and (p <= 3 or most ** (p // 2) <= MAX_QUICK_FACES):
         normals, offsets = _each(normals, normal_offsets, count)
         rows = np.concatenate([normals, _each(limits, limit_offsets, count)[0]], axis=1)
         return Explicit(halfspaces.from_halfspaces(rows, offsets, tolerance))

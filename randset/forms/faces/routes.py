@@ -19,7 +19,7 @@ from randset.forms.faces.products import ProductFaces
 from randset.forms.faces.search import FormFaces
 from randset.forms.faces.zonotopes import ZonotopeFaces
 from randset.forms.halfspaces import BoundedHalfspaces
-from randset.forms.limits import MAX_EAGER_DIMENSION
+from randset.forms.limits import MAX_EAGER_BOX_DIMENSION, MAX_EAGER_DIMENSION
 from randset.forms.mixed import Mixed, Stored, pieces, repeated
 from randset.forms.points import Points, padded_runs
 from randset.forms.products import Product
@@ -47,7 +47,8 @@ def faces_of(sets: Stored) -> Faces:
 def _route(sets: Stored) -> Faces:
     if isinstance(sets, Mixed):
         return MixedFaces(sets)
-    form, count = built_if_small(sets), len(sets)
+    is_large_box = isinstance(sets, Box) and sets.p > MAX_EAGER_BOX_DIMENSION
+    form, count = sets if is_large_box else built_if_small(sets), len(sets)
     if isinstance(form, Explicit):
         return BuiltFaces(form.batch)
     if isinstance(form, Empty) or not count:
