@@ -16,6 +16,7 @@ MEAN = {"kind": "mean", "columns": "x", "lower": 0, "upper": 1}
 GROUPS, WEIGHTS = {"by": "g", "levels": TWO}, {"weight": "w", "weight_max": 1}
 EFFECT = {"outcome": "x", "treatment": "d", "lower": 0, "upper": 1}
 HAJEK = EFFECT | {"kind": "ips", "propensity": "p", "normalise": True}
+JUMP = {"kind": "rdd", "running": "w", "cutoff": 0.5, "outcome": "x", "lower": 0, "upper": 1}
 OWN = {"name": "own", "version": 1, "columns": {"x": (0, 1), "w": (0, 1)}, "space": (0, 1)}
 
 
@@ -41,6 +42,11 @@ STUDIES = {
     "self-normalised": (HAJEK, {"trim": 0.1}),
     "self-normalised with a ladder": (HAJEK, {"trim": "auto"}),
     "cells": (EFFECT | {"kind": "ips", "cells": {"w": {"cuts": [0.5]}}}, {}),
+    "differences in groups": (EFFECT | GROUPS | {"kind": "difference"}, {}),
+    "self-normalised in groups": (HAJEK | GROUPS, {"trim": 0.1}),
+    "cells in groups": (EFFECT | GROUPS | {"kind": "ips", "cells": {"w": {"cuts": [0.5]}}}, {}),
+    "jumps in groups": (JUMP | GROUPS, {"bandwidth": 0.5}),
+    "own terms in groups": (TERMS.by("g", TWO), {}),
     "own terms": (TERMS, {}),
     "own terms with a ladder": (CENTRED, {"trim": [0.5, 1]}),
 }
