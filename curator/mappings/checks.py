@@ -10,6 +10,7 @@ import numpy as np
 import randset as rs
 from curator.models.members import Members
 from curator.models.protocol import SetError
+from curator.models.shapes import in_space
 
 SetsOrMembers: TypeAlias = "rs.PolytopeArray | Members"
 SetsLike: TypeAlias = "SetsOrMembers | rs.Polytope | Sequence[rs.Polytope]"
@@ -42,7 +43,7 @@ def checked_sets(sets: SetsLike, space: rs.Polytope | None = None) -> SetsOrMemb
     if batch.ambient_dim != p:
         raise ValueError(f"the sets have dimension {batch.ambient_dim}, but the space has {p}")
     if isinstance(batch, Members):
-        each = space.contains(batch.points.reshape(-1, p))
+        each = in_space(space, batch.points.reshape(-1, p))
         inside = np.asarray(each.reshape(batch.points.shape[:2]).all(axis=1))
     else:
         inside = np.asarray(space.contains(batch))

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 import randset as rs
 from curator.models.members import Members, as_sets
+from curator.models.shapes import in_space
 from randset.types import Floats, Seed
 
 
@@ -122,7 +123,7 @@ def checked_thetas(thetas: ArrayLike, space: rs.Polytope) -> Floats:
     finite = np.isfinite(values).all(axis=1)
     if not finite.all():
         raise SetError(int(finite.argmin()), "has a θ with a NaN or infinite coordinate")
-    inside = np.asarray(space.contains(values))
+    inside = in_space(space, values)
     if not inside.all():
         index = int(inside.argmin())
         raise SetError(index, f"has θ = {values[index].tolist()}, outside the space")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 import randset as rs
-from randset.types import Floats, Ints
+from randset.types import Bools, Floats, Ints
 
 FEW_DIMENSIONS = 8
 """Up to here, sets come with their vertices and facets."""
@@ -26,6 +26,14 @@ def are_boxes(sets: rs.Polytope | rs.PolytopeArray) -> bool:
         return bool(batch.contains(rs.box(lower, upper)).all())
     except rs.LimitError:
         return False
+
+
+def in_space(space: rs.Polytope, points: Floats) -> Bools:
+    """Which (n, p) points lie in Θ. Between a box's corners, that waits for no compiled code."""
+    lower, upper = space.bounds
+    if ((lower <= points) & (points <= upper)).all() and are_boxes(space):
+        return np.ones(len(points), np.bool_)
+    return np.asarray(space.contains(points))
 
 
 def axis_slacks(space: rs.Polytope) -> Floats:
