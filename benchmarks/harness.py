@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 from unittest import mock
 
 import numpy as np
@@ -59,6 +59,12 @@ class Outcome:
         return self.ratio >= self.goal or self.value <= self.free
 
 
+class Job(Protocol):
+    name: str
+
+    def measure(self, quick: bool) -> Outcome: ...
+
+
 @dataclass(frozen=True)
 class Race:
     """A job that should be `goal` times faster than the fastest of its peers.
@@ -91,7 +97,7 @@ class Race:
             peer_size, peer_seconds = self._time(peer, quick)
             peers[name] = 1e6 * peer_seconds / peer_size
             batch = self.inputs(min(size, peer_size))
-            answers = [each.answer(_run(each, batch)[0]) for each in (ours, peer)]
+            answers = [each.answer(timed(each, batch)[0]) for each in (ours, peer)]
             if not (self.agree or self._close)(*answers):
                 faults.append(f"disagrees with {name}")
         return Outcome(1e6 * seconds / size, f"µs/{self.per}", self.goal, peers, faults, self.free)
@@ -107,19 +113,19 @@ class Race:
         if quick:
             size = min(size, QUICK_SIZE)
         batch = self.inputs(size)
-        _, seconds = _run(contender, batch)
+        _, seconds = timed(contender, batch)
         if quick:
-            return size, _run(contender, batch)[1]
+            return size, timed(contender, batch)[1]
         while self.size is None and size < self.max_size:
             start = time.perf_counter()
-            _, seconds = _run(contender, batch)
+            _, seconds = timed(contender, batch)
             setup = time.perf_counter() - start - seconds
             room = min(RUN_SECONDS / seconds, SETUP_SECONDS / setup)
             if room < 1.5:
                 break
             size = min(int(size * min(room, 16)), self.max_size)
             batch = self.inputs(size)
-        return size, min(_run(contender, batch)[1] for _ in range(REPEATS))
+        return size, min(timed(contender, batch)[1] for _ in range(REPEATS))
 
 
 @dataclass(frozen=True)
@@ -141,7 +147,7 @@ class Limit:
 def best_seconds(function: Callable[[], Any], quick: bool = False) -> float:
     """The best of a few calls, after one that warms up."""
     contender = Contender(lambda _: function())
-    return min([_run(contender, None)[1] for _ in range(2 if quick else 1 + REPEATS)][1:])
+    return min([timed(contender, None)[1] for _ in range(2 if quick else 1 + REPEATS)][1:])
 
 
 def command_seconds(command: Sequence[str], quick: bool = False) -> float:
@@ -164,7 +170,7 @@ def _contender(entry: Contender | Callable[[Any], Any]) -> Contender:
     return entry if isinstance(entry, Contender) else Contender(entry)
 
 
-def _run(contender: Contender, batch: Any) -> tuple[Any, float]:
+def timed(contender: Contender, batch: Any) -> tuple[Any, float]:
     with mock.patch.dict(os.environ, RANDSET_THREADS=str(contender.threads)):
         prepared = contender.prepare(batch)
         gc.disable()

@@ -14,14 +14,14 @@ import cyclopts
 from threadpoolctl import threadpool_limits
 
 import benchmarks.jobs
-from benchmarks.harness import Limit, Outcome, Race
+from benchmarks.harness import Job, Outcome
 
 PEERS = "scipy shapely manifold3d coal daqp highspy hopsy zonoopt modepy rdrobust"
 LIBRARIES = ("randset", "numpy", "numba", *PEERS.split())
 COLUMNS = {"job": 66, "ours": 17, "fastest peer": 24, "ratio": 7, "goal": 9, "verdict": 0}
 
 
-def discover(only: str) -> Iterator[tuple[str, Race | Limit]]:
+def discover(only: str) -> Iterator[tuple[str, Job]]:
     """Each job whose title, "module: name", matches the pattern."""
     names = [found.name for found in pkgutil.iter_modules(benchmarks.jobs.__path__)]
     for name in [only] if only in names else names:
