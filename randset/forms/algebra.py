@@ -1,10 +1,11 @@
 """Operations that make sets from sets. Polytopes of few vertices in few dimensions are built."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
-from randset.errors import UnboundedError
+from randset.errors import LimitError, UnboundedError
 from randset.forms.base import Form, Rows, by_directions, count_of, part, side_by_side, spread
 from randset.forms.boxes import Box
 from randset.forms.building import from_rows, pair_count
@@ -154,8 +155,11 @@ def convex_unions(left: Stored, right: Stored, count: int) -> Stored:
 
 
 def _with_rows(form: Form) -> Form:
-    """A simplex or a parallelotope as its halfspaces, and a small polytope as built."""
+    """A simplex or a parallelotope as its halfspaces, and a hull or small polytope as built."""
     form = built_if_small(form)
+    if isinstance(form, Points) and form.p <= MAX_EAGER_DIMENSION:
+        with suppress(LimitError):
+            return Explicit(form.built)
     if form.rows is None and (rows := quick_rows(form)) is not None:
         return BoundedHalfspaces(
             *locate(rows.normals, rows.limits, np.zeros((1, form.p)))[0].contents()

@@ -16,6 +16,7 @@ from randset.tolerances import EPSILON
 from randset.types import Floats, Ints
 
 _FEW_POINTS = 40
+_MANY_POINTS = 4000  # Every question would read them all, and their hull has far fewer.
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +85,7 @@ class Points(Form):
 
     @property
     def is_small(self) -> bool:
-        return self.p <= 3 or self.vertex_bound <= _FEW_POINTS
+        return self.p <= 3 or not _FEW_POINTS < self.vertex_bound <= _MANY_POINTS
 
     def build(self) -> Batch:
         count, n, p = (points := writable(spread(self.points, len(self)))).shape
