@@ -15,7 +15,7 @@ from randset.types import Floats, Ints
 
 LARGEST_FACTOR = 2**19
 """The products of `CACHED_ROWS` such whole numbers add up without rounding."""
-CACHED_ROWS = 4096
+CACHED_ROWS, _CACHED_NUMBERS = 4096, 2**16
 
 
 def whole_factors(entries: Iterable[Floats], limits: Floats, rows: int) -> NDArray[np.float32]:
@@ -69,8 +69,9 @@ class VectorTally:
     def slices(self) -> Iterator[tuple[Floats, Floats | None]]:
         """The vectors and their counts, in slices that fit the cache. There is at least one."""
         for piece in self._pieces:
-            for start in range(0, max(piece.shape[1], 1), CACHED_ROWS):
-                own = slice(start, start + CACHED_ROWS)
+            rows = min(CACHED_ROWS, _CACHED_NUMBERS // len(piece))
+            for start in range(0, max(piece.shape[1], 1), rows):
+                own = slice(start, start + rows)
                 counts = None if self._counts is None else self._counts[own]
                 yield np.asarray(piece[:, own], float), counts
 

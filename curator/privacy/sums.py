@@ -127,7 +127,7 @@ class RowTerms(ABC):
             return np.asarray(steps.sum(axis=1), np.int64)[None]
         sums = np.zeros(blocks * self.size)
         for offset, term in enumerate(steps):
-            sums[offset:] += np.bincount(starts, term, len(sums) - offset)
+            np.add.at(sums[offset:], starts, term)
         return sums.astype(np.int64).reshape(blocks, self.size)
 
 
