@@ -87,7 +87,7 @@ def test_a_bad_thread_count(monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_sphere_in_eight_dimensions_is_refused():
+def test_the_facets_of_a_sphere_in_eight_dimensions_are_refused():
     points = np.random.default_rng(0).normal(size=(10_000, 8))
     with pytest.raises(rs.LimitError, match="500,000 facets"):
-        rs.hull(points / np.linalg.norm(points, axis=1, keepdims=True))
+        _ = rs.hull(points / np.linalg.norm(points, axis=1, keepdims=True)).n_facets
