@@ -2,11 +2,12 @@
 
 import operator
 import pickle
+import sys
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import TypeVar
 
@@ -133,6 +134,25 @@ def _run_chunk(
     return task(start, stop, np.random.default_rng(seed))
 
 
+@contextmanager
+def _lost_interrupts() -> Iterator[list[BaseException]]:
+    """Python drops a Ctrl-C that lands in a callback of the garbage collector, and Dask has one."""
+    lost, previous = list[BaseException](), sys.unraisablehook
+
+    def note(failure: "sys.UnraisableHookArgs") -> None:
+        if isinstance(failure.exc_value, KeyboardInterrupt):
+            lost.append(failure.exc_value)
+        else:
+            previous(failure)
+
+    sys.unraisablehook = note
+    try:
+        yield lost
+    finally:
+        if sys.unraisablehook is note:
+            sys.unraisablehook = previous
+
+
 def _run_on(
     executor: Executor, jobs: Iterator[Callable[[], Result]]
 ) -> Generator[Result, None, None]:
@@ -147,11 +167,14 @@ def _run_on(
         return result
 
     try:
-        for job in jobs:
-            unfinished.append(job)
-            futures.append(_submit(executor, job))
-            while futures and (len(futures) >= window or futures[0].done()):
-                yield oldest()
+        with _lost_interrupts() as lost:
+            for job in jobs:
+                unfinished.append(job)
+                futures.append(_submit(executor, job))
+                while futures and not lost and (len(futures) >= window or futures[0].done()):
+                    yield oldest()
+                if lost:
+                    raise KeyboardInterrupt
         while futures:
             yield oldest()
     except BrokenExecutor:

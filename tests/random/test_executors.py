@@ -161,6 +161,23 @@ def test_few_chunks_are_pending_and_an_interrupt_drops_them():
     assert len(started) <= 3 + 8
 
 
+def test_an_interrupt_that_lands_in_a_finaliser_is_not_lost():
+    class Unlucky:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    def progress(stage, done, total):
+        if done == 3:
+            Unlucky()
+
+    hook = sys.unraisablehook
+    with ThreadPoolExecutor(2) as pool, pytest.raises(KeyboardInterrupt):
+        list(
+            rs.map_chunks(lambda *_: 0, 1000, rng=0, executor=pool, progress=progress, chunk_size=1)
+        )
+    assert sys.unraisablehook is hook
+
+
 ENDLESS_RUN = """
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -186,6 +203,8 @@ def test_ctrl_c_ends_an_endless_run(place, request):
     argument = request.getfixturevalue("scheduler") if place == "dask" else place
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", ENDLESS_RUN, argument], **pipes) as run:
+        watchdog = threading.Timer(300, run.kill)
+        watchdog.start()
         try:
             assert run.stdout.readline() == "running\n"
             run.send_signal(signal.SIGINT)
@@ -197,6 +216,7 @@ def test_ctrl_c_ends_an_endless_run(place, request):
             # A first run also says that it is compiling.
             assert [line for line in messages.splitlines() if "Compiling" not in line] == []
         finally:
+            watchdog.cancel()
             run.kill()
 
 
