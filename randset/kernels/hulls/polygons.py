@@ -12,6 +12,8 @@ from randset.kernels.vectors import normalise, run, subtract
 from randset.tolerances import COPLANAR_FINE, MAX_COORDINATE
 from randset.types import Floats, Ints
 
+_MANY_POINTS = 24
+
 Pair = tuple[float, float]
 """A number for each axis."""
 
@@ -35,6 +37,33 @@ def _keep_outside(
         reach = max(reach, area)
         count += area > least
     return count, furthest, reach
+
+
+@step
+def _keep_outer(cloud: Floats, corners: tuple[int, ...], target: Floats) -> int:
+    """Copy the four furthest points, and those outside their hull (Akl and Toussaint)."""
+    left, bottom, right, top = corners
+    a, b = _edge(cloud, left, bottom), _edge(cloud, bottom, right)
+    c, d = _edge(cloud, right, top), _edge(cloud, top, left)
+    count = 0
+    for i in range(len(cloud)):
+        x, y = cloud[i, 0], cloud[i, 1]
+        target[count, 0], target[count, 1] = x, y
+        within = _is_left(a, x, y) & _is_left(b, x, y) & _is_left(c, x, y) & _is_left(d, x, y)
+        within &= (i != left) & (i != bottom) & (i != right) & (i != top)
+        count = unsigned(count + 1 - within)
+    return count
+
+
+@inlined
+def _edge(cloud: Floats, start: int, end: int) -> tuple[float, float, float, float]:
+    x, y = cloud[start, 0], cloud[start, 1]
+    return x, y, cloud[end, 0] - x, cloud[end, 1] - y
+
+
+@inlined
+def _is_left(edge: tuple[float, float, float, float], x: float, y: float) -> bool:
+    return (y - edge[1]) * edge[2] >= (x - edge[0]) * edge[3]
 
 
 @inlined
@@ -101,6 +130,9 @@ def _polygon(
     ring[0, 0], ring[0, 1], ring[1, 0], ring[1, 1] = ax, ay, bx, by
     if (wx <= fx) & (wy <= fy):
         return 1
+
+    if n >= _MANY_POINTS and not ordered:  # The ring is not written until they have been read.
+        cloud = ring[2 : 2 + _keep_outer(cloud, (left, bottom, right, top), ring[2:])]
 
     # A task is the next vertex, then the start, count and furthest of the points outside the edge
     # that leads to it. Its points follow its vertex in the scratch rows.
