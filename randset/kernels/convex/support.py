@@ -14,6 +14,7 @@ from randset.types import Axes, Bools, Floats, Ints
 
 INSIDE, TOO_COSTLY = -1, -2
 _MANY_SIDES = 32
+_CHEAP_PRODUCTS = 128  # So few cost less than finding the rows that a vertex can reach.
 _STRIDE = 32  # rows, by which a search of their depths advances
 BLOCK = 256  # directions at a time, which then stay in the first-level cache
 
@@ -173,8 +174,10 @@ def inside_all_pairs(
                 part, others = scratch[min(term, 1), :count], radius - radii[term]
                 _lower(part)
                 for i in range(starts[k, term], stops[k, term]):
-                    reach = others + math.sqrt(_squared_distance(vertices[i], centres[term], axes))
-                    near = _rows_within(depths, first, count, reach)
+                    near = count
+                    if p * count > _CHEAP_PRODUCTS:
+                        square = _squared_distance(vertices[i], centres[term], axes)
+                        near = _rows_within(depths, first, count, others + math.sqrt(square))
                     if near:
                         _raise_to(vertices[i], normals, first, section(part, 0, near), axes)
                 if term:
