@@ -137,6 +137,9 @@ def test_a_release_is_reported_stored_and_inferred_from(ledger, tmp_path):
     ratios = (high - low) / (frame["high"] - frame["low"]).values
     assert ratios[evidence.curvature < 0.03] == pytest.approx(1, rel=0.05)
     assert (evidence.curvature < 0.03).sum() >= 4
+    prior = [norm(centre, scale) for centre, scale in zip(evidence.estimate, sd, strict=True)]
+    halved = np.diag(curator.infer(release, prior, rng=0).covariance)
+    assert halved == pytest.approx(sd**2 / 2, rel=0.15)
 
 
 def test_the_posterior_finds_a_narrow_peak_in_the_wide_space():
