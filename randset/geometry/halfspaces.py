@@ -113,7 +113,7 @@ def _rows_from(origins: Floats, batch: Batch) -> tuple[Floats, Ints]:
     rows, ends = gather(*guarded_rows(batch), each)
     vertices, offsets = gather(batch.vertices, batch.offsets, each)
     near = Batch(vertices - origins[owners(offsets)], offsets, batch.dims[each], None)
-    moved = origins.any(axis=1)[owners(ends)]
+    moved = np.asarray(origins.any(axis=1))[owners(ends)]
     rows[moved, batch.p] = extents.paired_supports(near, rows, ends)[moved]
     return rows, ends
 
