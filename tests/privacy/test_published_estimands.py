@@ -45,8 +45,8 @@ STUDIES = {
     "differences in groups": (EFFECT | GROUPS | {"kind": "difference"}, {}),
     "self-normalised in groups": (HAJEK | GROUPS, {"trim": 0.1}),
     "cells in groups": (EFFECT | GROUPS | {"kind": "ips", "cells": {"w": {"cuts": [0.5]}}}, {}),
-    "jumps in groups": (JUMP | GROUPS, {"bandwidth": 0.5}),
-    "own terms in groups": (TERMS.by("g", TWO), {}),
+    "jump by group": (JUMP | GROUPS, {"bandwidth": 0.5}),
+    "own terms by group": (TERMS.by("g", TWO), {}),
     "own terms": (TERMS, {}),
     "own terms with a ladder": (CENTRED, {"trim": [0.5, 1]}),
 }

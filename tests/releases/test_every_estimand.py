@@ -12,12 +12,11 @@ from curator.models import BudgetSequence, Rate
 from curator.studies.rows import read_rows
 from tests.privacy.neighbours import largest_distance, sums_of
 from tests.privacy.studies import study
-from tests.privacy.test_published_estimands import GROUPS, MEAN, OWN, STUDIES, make
+from tests.privacy.test_published_estimands import GROUPS, JUMP, MEAN, OWN, STUDIES, make
 
 QUANTILES = MEAN | {"kind": "quantile", "q": [0.25, 0.75]}
 REGRESSION = {"kind": "regression", "outcome": "x", "covariates": "w"}
 REGRESSION |= {"bounds": {"x": (0, 1), "w": (0, 1)}}
-JUMP = {"kind": "rdd", "outcome": "x", "running": "w", "cutoff": 0.5, "lower": 0, "upper": 1}
 TERMS = curator.Estimator(**OWN, terms=itemgetter("x", "w"), bounds=[(0, 1)] * 2, combine=np.prod)
 KINDS = {kind: STUDIES[kind] for kind in STUDIES if "ladder" not in kind and "clip" not in kind} | {
     "own terms": (TERMS, {}),
