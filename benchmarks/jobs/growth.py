@@ -176,7 +176,7 @@ class Rows:
 
 
 def command(package: Any, *arguments: str) -> None:
-    with contextlib.redirect_stdout(io.StringIO()):
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         assert package.cli.main(arguments) == 0
 
 
@@ -199,7 +199,7 @@ class Growth:
             large = self._seconds(10 * size)
         scale = 1e6 / (size * self.each)
         peers = {f"at {size * self.each:,}": scale * small}
-        return Outcome(scale * large / 10, f"µs/{self.per}", 1 / 1.5, peers)
+        return Outcome(scale * large / 10, f"µs/{self.per}", 0.67, peers)
 
     def _seconds(self, size: int) -> float:
         code = compile(self.expression, "operation", "eval")
