@@ -23,13 +23,13 @@ COLUMNS = [
     ("avocado", "AveragePrice"),
     ("close_college", "lwage"),
 ]
-HELD_OUT = [
+LATER = [
     ("scorecard", "earnings_med"),
     ("thornton_hiv", "distvct"),
     ("restaurant_inspections", "inspection_score"),
     ("gapminder", "pop"),
 ]
-"""No rule of the estimator was chosen on these."""
+"""Added after most of the estimator's rules were fixed."""
 SETTINGS = [
     (QUARTILES, 16_000, 1),
     (QUARTILES, 16_000, 0.1),
@@ -120,7 +120,7 @@ def cell(values: np.ndarray, shares: list[float], rows: int, epsilon: float, rep
 def print_table(settings: list, repeats: int) -> None:
     heads = [f"q = {', '.join(map(str, q))}; N = {n:,}; ε = {e:g}" for q, n, e in settings]
     print(f"| column | {' | '.join(heads)} |\n{'|---' * (len(heads) + 1)}|")
-    for source, name in COLUMNS + HELD_OUT:
+    for source, name in COLUMNS + LATER:
         values = table(source)[name].dropna().to_numpy(float)
         cells = " | ".join(cell(values, *each, repeats) for each in settings)
         print(f"| {source} `{name}` | {cells} |", flush=True)
