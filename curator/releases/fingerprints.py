@@ -57,9 +57,7 @@ def _row_hashes(chunk: Table) -> NDArray[np.uint64]:
     for values in chunk.values():
         bits = (values + 0.0).view(np.uint64)  # −0 is 0
         bits ^= hashes
-        bits ^= bits >> 32
-        hashes = np.multiply(bits, _MULTIPLIER, out=bits)
-    hashes ^= hashes >> 29
+        hashes = _mixed(bits)
     return hashes
 
 
