@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import numpy as np
 
 import randset as rs
@@ -28,10 +30,13 @@ def are_boxes(sets: rs.Polytope | rs.PolytopeArray) -> bool:
         return False
 
 
+_is_box = lru_cache(maxsize=8)(are_boxes)  # Each chunk of a simulation asks about the same Θ.
+
+
 def in_space(space: rs.Polytope, points: Floats) -> Bools:
     """Which (n, p) points lie in Θ. Between a box's corners, that waits for no compiled code."""
     lower, upper = space.bounds
-    if ((lower <= points) & (points <= upper)).all() and are_boxes(space):
+    if ((lower <= points) & (points <= upper)).all() and _is_box(space):
         return np.ones(len(points), np.bool_)
     return np.asarray(space.contains(points))
 
