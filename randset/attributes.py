@@ -31,7 +31,7 @@ Method = Literal["auto", "exact", "walk"]
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
-    view.setflags(write=False)
+    view.setflags(False)  # `write`, which takes twice as long as a keyword
     return view
 
 
@@ -85,7 +85,7 @@ class Attributes(Generic[Count, Real, Flag]):
     def _settled(self) -> Stored:
         return settled(self._given)
 
-    @property
+    @cached_property
     def _alone(self) -> Stored:
         """What answers when no other set is involved. A box then has closed forms."""
         given = self._given
@@ -97,10 +97,10 @@ class Attributes(Generic[Count, Real, Flag]):
         return BuiltFaces(given.batch) if type(given) is Explicit else faces_of(self._alone)
 
     def _count(self, values: Ints) -> Count:
-        return cast(Count, unwrap(frozen(values), self._single))
+        return cast(Count, values.item(0) if self._single else frozen(values))
 
     def _real(self, values: Floats) -> Real:
-        return cast(Real, unwrap(frozen(values), self._single))
+        return cast(Real, values.item(0) if self._single else frozen(values))
 
     def _rows(self, values: Floats) -> Floats:
         return frozen(values[0] if self._single else values)

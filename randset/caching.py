@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from randset.kernels.tuples import without_names
+
 Workspace = TypeVar("Workspace")
 
 _SMALL_ROOM = 136  # not a power of two, whose rows would share cache sets
@@ -26,10 +28,14 @@ _kept = threading.local()
 
 
 def kept(allocate: Callable[..., Workspace], *sizes: Any) -> Workspace:
-    """This thread's ``allocate(*sizes)``. Making a small workspace costs more than using it."""
-    key = allocate, *sizes
-    known: dict[Any, Any] = _kept.__dict__
-    work: Workspace = known[key] if key in known else known.setdefault(key, allocate(*sizes))
+    """This thread's ``allocate(*sizes)``, for kernels: its tuples are `without_names`.
+
+    Making a small workspace costs more than using it.
+    """
+    try:
+        work: Workspace = _kept.__dict__[allocate, sizes]
+    except KeyError:
+        work = _kept.__dict__[allocate, sizes] = without_names(allocate(*sizes))
     return work
 
 

@@ -1,5 +1,6 @@
 """The ways to make sets."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, cast, overload
 
@@ -16,13 +17,15 @@ from randset.geometry.arguments import (
     as_count,
     as_floats,
     as_tolerance,
+    check_coordinates,
     check_dimension,
     paired_count,
 )
-from randset.geometry.hulls import check_coordinates
-from randset.geometry.ragged import check_size, counts_of, interleave, offsets_of
+from randset.geometry.ragged import check_size, counts_of, interleave, offsets_of, one_run
 from randset.polytope import Polytope, PolytopeArray, Sets, joined
 from randset.types import Floats, Ints, Matrices, Matrix, Vector
+
+_SEQUENCE = list | tuple
 
 
 @overload
@@ -382,7 +385,7 @@ def _centres(center: ArrayLike) -> Floats:
 
 def _runs(values: Any, name: str) -> tuple[Floats, Ints, bool]:
     """Rows and offsets from one matrix, a stack or a list of them, and whether it was just one."""
-    if isinstance(values, list | tuple) and values and _is_matrix(values[0]):
+    if isinstance(values, _SEQUENCE) and values and _is_matrix(values[0]):
         parts = [as_floats(part, f"set {k} of {name}") for k, part in enumerate(values)]
         parts = [part if part.shape != (0,) else parts[0][:0] for part in parts]
         for index, part in enumerate(parts):
@@ -394,7 +397,7 @@ def _runs(values: Any, name: str) -> tuple[Floats, Ints, bool]:
         return np.concatenate(parts), offsets_of(np.array([len(part) for part in parts])), False
     array = as_floats(values, name)
     if array.ndim == 2:
-        return array, np.array([0, len(array)]), True
+        return array, one_run(len(array)), True
     if array.ndim != 3:
         raise ValueError(
             f"{name} has shape {array.shape}: expected (n, p) or (K, n, p), even when p is 1"
@@ -430,13 +433,14 @@ def _grouped(rows: Floats, groups: ArrayLike) -> tuple[Floats, Ints]:
 
 def _as_columns(b: Any, name: str, offsets: Ints) -> Floats | list[Floats]:
     """Limits of shape (m, 1) or (K, m, 1), or a list of columns."""
-    if isinstance(b, list | tuple) and len({np.shape(part) for part in b}) > 1:
+    if isinstance(b, _SEQUENCE) and len({np.shape(part) for part in b}) > 1:
         parts = [np.atleast_1d(as_floats(part, name)) for part in b]
         return [part[:, None] if part.ndim == 1 else part for part in parts]
-    limits = np.atleast_1d(as_floats(b, name))
+    limits = as_floats(b, name)
+    if limits.ndim <= 1:
+        return limits.reshape(-1, 1)
     # Where each system has one row, a column gives a limit for each of several sets.
-    is_column = limits.ndim > 1 and limits.shape[-1] == 1
-    if is_column and (limits.ndim == 3 or (np.diff(offsets) != 1).any()):
+    if limits.shape[-1] == 1 and (limits.ndim == 3 or (np.diff(offsets) != 1).any()):
         return limits
     return limits[..., None]
 
@@ -475,9 +479,10 @@ def _system(A: Any, b: Any, a_name: str, b_name: str) -> tuple[System, int, bool
     check_dimension(normals.shape[1], a_name)
     check_coordinates(normals, offsets, a_name)
     limits, ends, one = _runs(_as_columns(b, b_name, offsets), b_name)
-    if np.count_nonzero(missing := np.isnan(limits)):
-        check_coordinates(np.where(missing, limits, 0.0), ends, b_name)
+    if math.isnan(np.vdot(limits, limits)):
+        check_coordinates(np.where(np.isnan(limits), limits, 0.0), ends, b_name)
     count = paired_count(len(offsets) - 1, len(ends) - 1, b_name)
-    if np.count_nonzero(counts_of(offsets) != counts_of(ends)):
+    matches = single and one and len(normals) == len(limits)
+    if not matches and (counts_of(offsets) != counts_of(ends)).any():
         raise ValueError(f"{b_name} must have one entry for each row of {a_name}")
     return System(normals, offsets, limits, ends), count, single and one

@@ -15,14 +15,21 @@ from randset.forms import algebra, comparisons, queries
 from randset.forms.boxes import Box
 from randset.forms.explicit import Explicit
 from randset.forms.mixed import Stored, pieces
-from randset.geometry.arguments import as_floats, as_points, check_dimension, paired_count
-from randset.geometry.hulls import check_coordinates
+from randset.geometry.arguments import (
+    as_floats,
+    as_points,
+    check_coordinates,
+    check_dimension,
+    paired_count,
+)
 from randset.types import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from randset.approximation.refinement import Approximation
+
+_UNSCALED = np.ones(1)
 
 
 @functools.cache
@@ -36,9 +43,10 @@ def _class_of(is_polytope: bool, single: bool) -> type[ConvexSet]:
 
 def wrap(sets: Stored, single: bool) -> ConvexSet:
     result = object.__new__(_class_of(sets.is_polytope, single))
-    result.__dict__["_given"] = sets
+    known = result.__dict__
+    known["_given"] = sets
     if type(sets) is Explicit:
-        result.__dict__["_settled"] = sets
+        known["_settled"] = known["_alone"] = sets
     return result
 
 
@@ -54,7 +62,7 @@ def checked_set(sets: object, name: str, p: int | None = None) -> ConvexSet:
 
 
 def _is_numeric(value: object) -> bool:
-    return isinstance(value, list | tuple | int | float) or hasattr(value, "__array__")
+    return hasattr(value, "__array__") or isinstance(value, list | tuple | int | float)
 
 
 class ConvexSet(Attributes[Any, Any, Any]):
@@ -96,13 +104,16 @@ class ConvexSet(Attributes[Any, Any, Any]):
         own, theirs = self._given, checked_set(other, "other", p)._given
         if not (type(own) is Box and type(theirs) is Box):
             own, theirs = self._settled, other._settled
+        if self._single and other._single:
+            return own, theirs, 1
         return own, theirs, paired_count(len(own), len(theirs), "other")
 
-    def _points(self, values: ArrayLike, name: str) -> tuple[Floats, bool]:
-        """The points, and whether the result has no leading axis."""
+    def _points(self, values: ArrayLike, name: str) -> tuple[Floats, int, bool]:
+        """The points, the length of the result, and whether it has no leading axis."""
         points, single = as_points(values, self._given.p, name)
-        paired_count(len(self._given), len(points), name)
-        return points, single and self._single
+        if self._single:
+            return points, len(points), single
+        return points, paired_count(len(self._given), len(points), name), False
 
     def _combine(
         self, operation: Callable[[Stored, Stored, int], Stored], other: ConvexSet
@@ -115,8 +126,7 @@ class ConvexSet(Attributes[Any, Any, Any]):
         if isinstance(other, ConvexSet):
             answers = question(*self._pair(other, self._given.p))
             return unwrap(answers, self._single and other._single)
-        (points, single), own = self._points(other, "point"), self._alone
-        count = paired_count(len(own), len(points), "point")
+        (points, count, single), own = self._points(other, "point"), self._alone
         return unwrap(question(own, comparisons.singletons(points, own), count), single)
 
     def __add__(self, other: ConvexSet | ArrayLike) -> ConvexSet:
@@ -132,8 +142,8 @@ class ConvexSet(Attributes[Any, Any, Any]):
             return self._combine(algebra.minkowski_sum, other)
         if not _is_numeric(other):
             return NotImplemented
-        shifts, single = self._points(other, "vector")
-        return wrap(algebra.moved(self._alone, np.array([1.0]), shifts), single)
+        shifts, count, single = self._points(other, "vector")
+        return wrap(algebra.moved(self._alone, _UNSCALED, shifts, count), single)
 
     def __radd__(self, other: ArrayLike) -> ConvexSet:
         starts_a_sum = isinstance(other, int) and other == 0
@@ -158,8 +168,8 @@ class ConvexSet(Attributes[Any, Any, Any]):
         if scales.ndim > 1:
             raise ValueError(f"factor has shape {scales.shape}: write matrix @ P for a linear map")
         check_coordinates(scales.reshape(-1), name="factor")
-        paired_count(len(self._given), scales.size, "factor")
-        scaled = algebra.moved(self._alone, scales.reshape(-1), np.zeros((1, self.ambient_dim)))
+        count = paired_count(len(self._given), scales.size, "factor")
+        scaled = algebra.moved(self._alone, scales.ravel(), np.zeros((1, self._given.p)), count)
         return wrap(scaled, self._single and scales.ndim == 0)
 
     __rmul__ = __mul__
@@ -263,8 +273,8 @@ class ConvexSet(Attributes[Any, Any, Any]):
         """
         if isinstance(other, ConvexSet):
             return cast("bool | Bools", self._compare(comparisons.include, other))
-        points, single = self._points(other, "point")
-        return cast("bool | Bools", unwrap(comparisons.hold(self._alone, points), single))
+        points, count, single = self._points(other, "point")
+        return cast("bool | Bools", unwrap(comparisons.hold(self._alone, points, count), single))
 
     def witness(self, other: ConvexSet | ArrayLike) -> Floats:
         """An extreme point of `other` that is outside this set, or NaN where there is none.
@@ -319,7 +329,7 @@ class ConvexSet(Attributes[Any, Any, Any]):
         >>> rs.box([0, 0], [1, 1]).nearest([2, 0.5])
         array([1. , 0.5])
         """
-        points, single = self._points(point, "point")
+        points, _, single = self._points(point, "point")
         nearest = queries.nearest(self._alone, points)
         return nearest[0] if single else nearest
 

@@ -25,8 +25,8 @@ from randset.forms.products import Product
 from randset.forms.sums import Sum, Total
 from randset.forms.unions import ConvexUnion
 from randset.forms.zonotopes import Zonotope
-from randset.geometry.arguments import check_dimension
-from randset.geometry.hulls import check_coordinates, derived_hulls
+from randset.geometry.arguments import check_coordinates, check_dimension
+from randset.geometry.hulls import derived_hulls
 from randset.polytope import PolytopeArray
 from randset.types import FilePath, Floats, Ints
 

@@ -22,7 +22,7 @@ from randset.forms.products import Product
 from randset.forms.sums import Sum, sum_of, total_of
 from randset.forms.unions import ConvexUnion
 from randset.geometry import affine, halfspaces, sums
-from randset.geometry.hulls import check_coordinates
+from randset.geometry.arguments import check_coordinates
 from randset.types import Bools, Floats
 
 
@@ -93,9 +93,9 @@ def total(sets: Stored) -> Stored:
     return built_if_small(sum_of(*map(total_of, forms or [Box.at(np.zeros((1, sets.p)))])))
 
 
-def moved(sets: Stored, scales: Floats, shifts: Floats) -> Stored:
+def moved(sets: Stored, scales: Floats, shifts: Floats, count: int) -> Stored:
     if type(sets) is Explicit:
-        return sets.moved(scales, shifts)
+        return Explicit(affine.similar_copies(sets.batch, scales, shifts, count))
 
     def move(form: Form, scales: Floats, shifts: Floats) -> Form:
         return form.moved(scales, shifts)
@@ -103,10 +103,10 @@ def moved(sets: Stored, scales: Floats, shifts: Floats) -> Stored:
     if scales.all():
         return _mapped(move, sets, sets.p, scales, shifts)
     # A set scaled to nothing is a point, even if it was unbounded.
-    count = count_of(sets, scales, shifts)
     zero, placed = spread(scales == 0, count), []
     if len(kept := np.flatnonzero(~zero)):
-        placed.append((kept, moved(part(sets, kept), part(scales, kept), part(shifts, kept))))
+        others = moved(part(sets, kept), part(scales, kept), part(shifts, kept), len(kept))
+        placed.append((kept, others))
     lost = np.flatnonzero(zero)
     shrunk = _mapped(
         lambda form, at: form if _is_empty(form) else Box.at(at.copy()),

@@ -3,13 +3,12 @@
 import numpy as np
 
 from randset.forms import inclusion, meeting
-from randset.forms.base import count_of
 from randset.forms.boxes import Box
 from randset.forms.explicit import Explicit
 from randset.forms.mixed import Stored, each_pair
 from randset.geometry.extents import vertices_at
 from randset.geometry.hulls import hulls
-from randset.geometry.inclusion import find_outside
+from randset.geometry.inclusion import find_outside, holds
 from randset.types import Bools, Floats
 
 
@@ -20,10 +19,9 @@ def singletons(points: Floats, partner: Stored) -> Stored:
     return Box.at(points)
 
 
-def hold(sets: Stored, points: Floats) -> Bools:
-    count = count_of(sets, points)
+def hold(sets: Stored, points: Floats, count: int) -> Bools:
     if isinstance(sets, Explicit):
-        return find_outside(sets.batch, points, np.arange(len(points) + 1), count) < 0
+        return holds(sets.batch, points, count)
     return include(sets, Box.at(points), count)
 
 
@@ -35,9 +33,7 @@ def include(outer: Stored, inner: Stored, count: int) -> Bools:
 
 def witnesses(outer: Stored, inner: Stored, count: int) -> Floats:
     if isinstance(outer, Explicit) and isinstance(inner, Explicit):
-        points, offsets, rounding = inner.batch.hulls
-        rows = find_outside(outer.batch, points, offsets, count, rounding)
-        return vertices_at(inner.batch, rows)
+        return vertices_at(inner.batch, find_outside(outer.batch, inner.batch.hulls, count)[0])
     return each_pair(inclusion.witnesses, outer, inner, count, (outer.p,))
 
 

@@ -20,7 +20,8 @@ from randset.forms.limits import (
 from randset.forms.mixed import Stored, assemble, by_size
 from randset.forms.points import Points, padded_runs
 from randset.geometry import halfspaces
-from randset.geometry.hulls import check_coordinates, hulls
+from randset.geometry.arguments import check_coordinates
+from randset.geometry.hulls import hulls
 from randset.geometry.ragged import counts_of, gather, longest
 from randset.types import Floats, Ints
 

@@ -39,10 +39,10 @@ _CUTS_AT_ONCE, _MOST_ROUNDS, _MOST_VERTICES = 32, 60, 20_000
 
 
 def includes(outer: Form, inner: Form) -> Bools:
-    if isinstance(inner, Empty) or isinstance(outer, Empty):
-        return np.full(1, isinstance(inner, Empty))
     if isinstance(outer, Explicit) and isinstance(inner, Explicit):
         return inclusion.includes(outer.batch, inner.batch, count_of(outer, inner))
+    if isinstance(inner, Empty) or isinstance(outer, Empty):
+        return np.full(1, isinstance(inner, Empty))
     if isinstance(outer, Box):
         return inside_box(outer, *inner.least_bounds())
     is_point = as_point(inner) is not None

@@ -37,10 +37,10 @@ from randset.types import Bools, Floats
 
 
 def meet(left: Form, right: Form) -> Bools:
-    if isinstance(left, Empty) or isinstance(right, Empty):
-        return np.zeros(1, np.bool_)
     if isinstance(left, Explicit) and isinstance(right, Explicit):
         return meeting.meet(left.batch, right.batch, count_of(left, right))
+    if isinstance(left, Empty) or isinstance(right, Empty):
+        return np.zeros(1, np.bool_)
     for one, other in (left, right), (right, left):
         if (meets := _meet_ellipsoid(one, other)) is not None:
             return meets

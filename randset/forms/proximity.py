@@ -159,9 +159,9 @@ def _gaps(left: Form, right: Form) -> Floats:
 
 
 def distances(left: Form, right: Form) -> Floats:
-    if isinstance(left, Empty) or isinstance(right, Empty):
-        return np.full(1, np.inf)
     if isinstance(left, Explicit) and isinstance(right, Explicit):
         return proximity.distances(left.batch, right.batch, count_of(left, right))
+    if isinstance(left, Empty) or isinstance(right, Empty):
+        return np.full(1, np.inf)
     (one, radii), (other, more) = without_ball(left), without_ball(right)
     return np.asarray(np.maximum(lengths(_gaps(one, other)) - radii - more, 0.0))

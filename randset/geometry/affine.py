@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from randset.geometry.batch import Batch, rounding_of
+from randset.geometry.arguments import check_coordinates
+from randset.geometry.batch import Batch, Facets, rounding_of
 from randset.geometry.extents import widths_and_magnitudes
-from randset.geometry.hulls import axis_noise, check_coordinates, derived_hulls
-from randset.geometry.ragged import check_size, gather, offsets_of, owners
-from randset.kernels.convex.support import carry_rounding
-from randset.kernels.hulls.direct import move_sets
+from randset.geometry.hulls import axis_noise, derived_hulls
+from randset.geometry.ragged import check_size, gather, offsets_of, owners, plain
+from randset.kernels.hulls.moving import BLURRED, HUGE, ROUNDED, move_rings, move_solids
 from randset.kernels.slack import allocate_box
 from randset.tolerances import EPSILON, axis_tolerance
 from randset.types import Bools, Floats, Ints
@@ -42,8 +42,8 @@ def images(batch: Batch, matrices: Floats, count: int) -> Batch:
     facets.planes[:, :p] = _apply(inverses / largest, facets.planes[:, :p], facets.offsets)
     facets.planes[:] /= np.linalg.norm(facets.planes[:, :p], axis=1, keepdims=True)
     mapped = Batch(points, batch.offsets, batch.dims, facets, rounding)
-    intact = _move(mapped, np.ones(count), np.zeros((count, p))) | ~mixing.any(axis=1)
-    return _rebuild(mapped, ~(keeps_faces & intact))
+    mapped, intact, _ = _moved(mapped, np.ones(1), np.zeros((1, p)))
+    return _rebuild(mapped, ~(keeps_faces & (intact | ~mixing.any(axis=1))))
 
 
 def _apply(matrices: Floats, rows: Floats, offsets: Ints) -> Floats:
@@ -57,21 +57,17 @@ def _apply(matrices: Floats, rows: Floats, offsets: Ints) -> Floats:
 
 def similar_copies(batch: Batch, scales: Floats, shifts: Floats, count: int) -> Batch:
     """``scale * set + shift``, which has the set's dimension unless the scale is zero."""
-    moved, factors, steps = batch.copies(count), np.empty(count), np.empty((count, batch.p))
-    factors[:], steps[:] = scales, shifts
-    scales, shifts, rounding = factors, steps, np.empty_like(steps)
-    if carry_rounding(moved.hulls, scales, shifts, rounding) or moved.rounding is not None:
-        moved.rounding = rounding
+    if count != len(batch.dims):
+        batch = batch.take(np.zeros(count, np.int64))
+    moved, intact, blurred = _moved(batch, plain(scales), plain(shifts))
+    if not blurred:
+        return moved
+    kept = np.broadcast_to(scales != 0, count)
     if batch.p > 2:
-        _move(moved, scales, shifts)
-        return moved if np.count_nonzero(scales) == count else _rebuild(moved, scales == 0)
-    counts = moved.counts
-    points = moved.vertices * scales.repeat(counts)[:, None] + shifts.repeat(counts, axis=0)
-    copies = derived_hulls(points, moved.offsets, moved.rounding)
-    crushed = (copies.dims < moved.dims).nonzero()[0]
-    if len(crushed) and len(crushed := crushed[scales[crushed] != 0]):
-        placed = Batch(points, moved.offsets, moved.dims, None, moved.rounding).take(crushed)
-        copies = copies.replace(crushed, _keep_dimension(placed, moved.take(crushed)))
+        return _rebuild(moved, ~kept)
+    copies = _rebuild(moved, ~intact)
+    if len(crushed := np.flatnonzero((copies.dims < batch.dims) & kept)):
+        return copies.replace(crushed, _keep_dimension(moved.take(crushed), batch.take(crushed)))
     return copies
 
 
@@ -100,19 +96,29 @@ def _keep_dimension(placed: Batch, before: Batch) -> Batch:
     return Batch(vertices, rings.offsets, rings.dims, None, placed.rounding)
 
 
-def _move(batch: Batch, scales: Floats, shifts: Floats) -> Bools:
-    """Scale and shift a batch that nothing else holds. Returns which sets are clearly thick."""
-    thick, (vertices, offsets, rounding) = np.empty(len(batch), np.bool_), batch.hulls
-    box = allocate_box(batch.p)
-    move_sets(vertices, offsets, *batch.facets[:3], scales, shifts, rounding, thick, box)
-    check_coordinates(vertices, offsets, "the result")
-    return thick
+def _moved(batch: Batch, scales: Floats, shifts: Floats) -> tuple[Batch, Bools, bool]:
+    """The copies, which of them are intact, and whether any needs its hull taken again."""
+    vertices, offsets, given = batch.hulls
+    sets, count, p, facets = (vertices.copy(), offsets, given), len(batch.dims), batch.p, None
+    rounding, intact, box = np.empty((count, p)), np.empty(count, np.bool_), allocate_box(p)
+    if p <= 2:
+        report = move_rings(sets, scales, shifts, rounding, intact, box)
+    else:
+        planes, ends, sizes, members, member_offsets = batch.facets
+        facets = Facets(planes := planes.copy(), ends, sizes, members, member_offsets)
+        report = move_solids(sets, scales, shifts, rounding, intact, box, planes, ends, sizes)
+    if report & HUGE:
+        check_coordinates(sets[0], offsets, "the result")
+    moved = Batch(sets[0], offsets, batch.dims, facets, rounding if report & ROUNDED else None)
+    return moved, intact, bool(report & BLURRED)
 
 
 def _rebuild(batch: Batch, blurred: Bools) -> Batch:
     chosen = np.flatnonzero(blurred)
     if not len(chosen):
         return batch
+    if len(chosen) == len(batch):
+        return derived_hulls(batch.vertices, batch.offsets, batch.rounding)
     rounding = None if batch.rounding is None else batch.rounding[chosen]
     again = derived_hulls(*gather(batch.vertices, batch.offsets, chosen), rounding)
     return batch.replace(chosen, again)

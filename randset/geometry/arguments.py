@@ -1,6 +1,7 @@
 """Checks that turn what users pass into the arrays that kernels take."""
 
 import datetime
+import math
 import operator
 from typing import Any
 
@@ -8,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from randset.errors import LimitError
-from randset.geometry.hulls import check_coordinates
-from randset.types import Floats
+from randset.tolerances import MAX_COORDINATE
+from randset.types import Floats, Ints
 
 MAX_AMBIENT_DIMENSION = 1000
+_FEW_NUMBERS = 100
 _FLOAT = np.dtype(np.float64)
 
 
@@ -60,6 +62,23 @@ def _is_masked(values: object, depth: int) -> bool:
     return hasattr(values, "recordmask")
 
 
+def check_coordinates(points: Floats, offsets: Ints | None = None, name: str = "points") -> None:
+    """Refuse NaN, infinite and huge coordinates, naming the set when there are several."""
+    if points.size <= _FEW_NUMBERS and math.hypot(*points.ravel().tolist()) <= MAX_COORDINATE:
+        return  # This test has the least overhead.
+    usable = np.abs(points) <= MAX_COORDINATE
+    if usable.all():
+        return
+    place = tuple(np.argwhere(~usable)[0])
+    where = name
+    if offsets is not None and len(offsets) > 2:
+        where = f"set {np.searchsorted(offsets, place[0], 'right') - 1} of {name}"
+    if np.isfinite(points[place]):
+        raise LimitError(f"a coordinate in {where} is beyond the limit of ±{MAX_COORDINATE:g}")
+    kind = "NaN" if np.isnan(points[place]) else "infinite"
+    raise ValueError(f"non-finite coordinate in {where}: a value is {kind}")
+
+
 def as_tolerance(tolerance: ArrayLike | None, p: int) -> Floats | None:
     """How far the data were rounded along each axis, of shape (p,)."""
     if tolerance is None:
@@ -89,14 +108,15 @@ def check_dimension(p: int, name: str) -> None:
 def as_points(values: ArrayLike, p: int, name: str) -> tuple[Floats, bool]:
     """Finite points as rows, and whether there was just the one, of shape (p,)."""
     points = as_floats(values, name)
-    if points.ndim not in (1, 2) or points.shape[-1] != p:
+    single = points.ndim == 1
+    rows = points[None] if single else points
+    if rows.ndim != 2 or rows.shape[1] != p:
         raise ValueError(
             f"{name} has shape {points.shape}, but the sets have dimension {p}: "
             f"expected ({p},) or (n, {p})"
         )
-    rows = points.reshape(-1, p)
-    check_coordinates(rows, name=name)
-    return rows, points.ndim == 1
+    check_coordinates(rows, None, name)
+    return rows, single
 
 
 def paired_count(left: int, right: int, name: str) -> int:

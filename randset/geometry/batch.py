@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from randset.geometry.ragged import counts_of, gather, join, longest, offsets_of, window
-from randset.kernels.convex.touching import Hulls
+from randset.geometry.ragged import counts_of, gather, join, longest, offsets_of
 from randset.kernels.hulls.direct import write_boxes
 from randset.kernels.hulls.planes import NO_SLACK
-from randset.kernels.hulls.polygons import polygon_edges, polygon_planes, tabulate_rings
+from randset.kernels.hulls.polygons import polygon_edges, polygon_planes
+from randset.kernels.runs import Hulls
 from randset.kernels.slack import NO_ROUNDING, allocate_box
 from randset.types import Floats, Ints
 
@@ -33,7 +33,18 @@ class Batch:
     from the sets that it was made of. None stands for zeros.
     """
 
-    __slots__ = ("_facets", "_rows", "dims", "guarded", "offsets", "p", "rounding", "vertices")
+    __slots__ = (
+        "_facets",
+        "_rows",
+        "dims",
+        "guarded",
+        "hulls",
+        "mean_count",
+        "offsets",
+        "p",
+        "rounding",
+        "vertices",
+    )
 
     def __init__(
         self,
@@ -43,17 +54,12 @@ class Batch:
         facets: Facets | None,
         rounding: Floats | None = None,
     ) -> None:
-        self.vertices, self.offsets, self.dims, self._facets = vertices, offsets, dims, facets
-        self.rounding, self._rows = rounding, facets and facets[:2]
+        self.vertices, self.offsets, self.dims = vertices, offsets, dims
+        self.rounding, self._facets, self._rows = rounding, facets, facets and facets[:2]
+        self.hulls: Hulls = vertices, offsets, NO_ROUNDING if rounding is None else rounding
         self.p: int = vertices.shape[1]
+        self.mean_count = 1.0 + len(vertices) / (len(dims) or 1)
         self.guarded: tuple[Floats, Ints] | None = None  # kept here by `thin.guarded_rows`
-
-    @classmethod
-    def of_rings(cls, vertices: Floats, counts: Ints, rounding: Floats | None = None) -> Batch:
-        """Takes over `counts`, whose memory becomes the dimensions."""
-        offsets = np.empty(len(counts) + 1, np.int64)
-        tabulate_rings(counts, offsets)
-        return cls(vertices, offsets, counts, None, rounding)
 
     @classmethod
     def of_points(cls, points: Floats) -> Batch:
@@ -81,8 +87,9 @@ class Batch:
         return counts_of(self.offsets)
 
     @property
-    def mean_count(self) -> float:
-        return 1.0 + len(self.vertices) / (len(self.dims) or 1)
+    def least_dim(self) -> int:
+        dims = self.dims
+        return int(dims.item(0) if len(dims) == 1 else dims.min(initial=self.p))
 
     @property
     def nbytes(self) -> int:
@@ -90,18 +97,15 @@ class Batch:
 
     def most(self, start: int, stop: int) -> int:
         """The most vertices in one of these sets. A single set stands for all of them."""
-        return longest(window(self.offsets, start, stop))
+        if len(self.dims) == 1:
+            return len(self.vertices)
+        return longest(self.offsets[start : stop + 1])
 
     def rounding_from(self, start: int) -> Floats:
         """What kernels take as the rounding of the sets from `start` on."""
         if self.rounding is None:
             return NO_ROUNDING
         return self.rounding if len(self) == 1 else self.rounding[start:]
-
-    @property
-    def hulls(self) -> Hulls:
-        rounding = NO_ROUNDING if self.rounding is None else self.rounding
-        return Hulls(self.vertices, self.offsets, rounding)
 
     @property
     def facet_counts(self) -> Ints:
@@ -116,13 +120,11 @@ class Batch:
         if self._rows is None and self.p == 1:
             self._rows = self.facets[:2]
         if self._rows is None:
-            solid = self.dims == 2
-            if np.count_nonzero(solid) == len(solid):
-                offsets = self.offsets - self.offsets[0]
-            else:
-                offsets = offsets_of(np.where(solid, self.counts, np.where(self.dims < 0, 2, 4)))
+            offsets, dims = self.offsets, self.dims
+            if self.least_dim < 2:
+                offsets = offsets_of(np.where(dims == 2, self.counts, np.where(dims < 0, 2, 4)))
             planes = np.empty((offsets[-1], 4))
-            polygon_planes(*self.hulls, planes, np.empty((2, 2)), allocate_box(2))
+            polygon_planes(self.hulls, planes, np.empty((6, 2)))
             self._rows = planes, offsets
         return self._rows
 
@@ -143,14 +145,6 @@ class Batch:
         members = gather(source.members, source.member_offsets, indices)
         facets = Facets(planes, plane_offsets, sizes, *members)
         return Batch(vertices, offsets, self.dims[indices], facets, rounding)
-
-    def copies(self, count: int) -> Batch:
-        """`count` sets, like `pick`, whose vertices and planes may be changed in place."""
-        if count != len(self.dims):
-            return self.take(np.zeros(count, np.int64))
-        source = self._facets if self.p > 2 else None
-        facets = source and Facets(source.planes.copy(), *source[1:])
-        return Batch(self.vertices.copy(), self.offsets, self.dims, facets, self.rounding)
 
     def run(self, start: int, stop: int) -> Batch:
         """Consecutive sets, which share this batch's memory."""
@@ -239,7 +233,9 @@ def _ends(intervals: Batch) -> Facets:
 
 def _edges(rings: Batch) -> Facets:
     planes, offsets = rings.rows
-    member_offsets = offsets_of(rings.counts * np.maximum(rings.dims, 0))
+    member_offsets = offsets + offsets
+    if rings.least_dim < 2:
+        member_offsets = offsets_of(rings.counts * np.maximum(rings.dims, 0))
     sizes, members = np.zeros(len(planes), np.int32), np.empty(member_offsets[-1], np.int32)
     polygon_edges(rings.offsets, offsets, sizes, members)
     return Facets(planes, offsets, sizes, members, member_offsets)

@@ -5,35 +5,18 @@ import numpy as np
 from randset.geometry import extents
 from randset.geometry.batch import Batch, concatenate, rounding_of
 from randset.geometry.exact import solve_each
-from randset.geometry.hulls import merge, rings
+from randset.geometry.hulls import merge
 from randset.geometry.lattices import as_pair
 from randset.geometry.output import build_sets
 from randset.geometry.polarity import assemble, find_corners, subsystems
-from randset.geometry.ragged import counts_of, interleave, join, longest, offsets_of, owners, window
+from randset.geometry.ragged import counts_of, interleave, offsets_of, owners
+from randset.geometry.rings import clip_polygons
 from randset.geometry.thin import is_facet, round_frames, with_guards
-from randset.geometry.threads import in_chunks
 from randset.kernels.convex.halfspaces import Systems
 from randset.kernels.cuts.batch import cut_pairs
 from randset.kernels.cuts.pieces import allocate
-from randset.kernels.hulls.clipping import clip_rings
 from randset.tolerances import LOPSIDED
 from randset.types import Floats, Ints
-
-
-def clip_polygons(left: Batch, right: Batch, count: int) -> Batch:
-    counts, ends = np.empty(count, np.int64), offsets_of(left.counts + right.counts + 8)
-    rounding = np.empty((count, 2))
-
-    def clip(start: int, stop: int) -> Floats:
-        one = left.vertices, window(left.offsets, start, stop), left.rounding_from(start)
-        other = right.vertices, window(right.offsets, start, stop), right.rounding_from(start)
-        points = np.empty((2 * (ends[stop] - ends[start]), 2))
-        scratch = np.empty((2, 2 * longest(ends[start : stop + 1]), 2))
-        own = counts[start:stop], rounding[start:]
-        return points[: clip_rings(one, other, points, *own, scratch, np.empty((2, 4, 2)))]
-
-    pieces = in_chunks(clip, count, 10 * left.mean_count * right.mean_count)
-    return rings(join(pieces), offsets_of(counts), rounding, ordered=True)
 
 
 def cut_solids(left: Batch, right: Batch, count: int) -> Batch:

@@ -4,9 +4,9 @@ import numpy as np
 
 from randset.geometry.batch import Batch, rounding_of
 from randset.geometry.ragged import check_size, counts_of, offsets_of, owners, window
+from randset.geometry.rings import add_polygons
 from randset.geometry.threads import MOST_WORK, in_chunks
 from randset.kernels.convex import support
-from randset.kernels.hulls.polygons import merge_edges
 from randset.kernels.slack import allocate_box
 from randset.tolerances import axis_tolerance
 from randset.types import Axes, Bools, Floats, Ints
@@ -77,9 +77,10 @@ def slacks(batch: Batch) -> Floats:
     return np.where(batch.dims < 0, 0.0, 2.0 * axis_tolerances(batch).max(axis=1))
 
 
-def are_boxes(batch: Batch) -> Bools:
-    found = np.empty(len(batch), np.bool_)
-    support.find_boxes(batch.hulls, found, allocate_box(batch.p))
+def are_boxes(left: Batch, right: Batch, count: int) -> Bools:
+    """Whether both sets of each pair are."""
+    found = np.empty(count, np.bool_)
+    support.find_boxes(left.hulls, right.hulls, found, allocate_box(left.p))
     return found
 
 
@@ -107,9 +108,9 @@ def diameters(batch: Batch) -> Floats:
     walked = (counts > _FEW_VERTICES) & (batch.p == 2)
     if walked.any():  # The longest vertex of P + (-P), whose edges are those of P merged by angle.
         rings = batch.take(np.flatnonzero(walked))
-        sums, ends = np.empty((2 * len(rings.vertices), 2)), np.empty_like(rings.offsets)
-        merge_edges(rings.vertices, rings.offsets, -rings.vertices, rings.offsets, sums, ends)
-        lengths[walked] = np.maximum.reduceat(np.hypot(*sums.T), ends[:-1])
+        halves = (Batch(h * rings.vertices, rings.offsets, rings.dims, None) for h in (0.5, -0.5))
+        sums = add_polygons(next(halves), next(halves), len(rings), None)
+        lengths[walked] = 2 * np.maximum.reduceat(np.hypot(*sums.vertices.T), sums.offsets[:-1])
 
     # Other sets compare all pairs, and a large one does so a few vertices at a time.
     steps = np.maximum(MOST_WORK // 10 // np.maximum(counts, 1), 1).astype(np.int64)

@@ -9,12 +9,13 @@ import numpy as np
 from randset.errors import UnboundedError
 from randset.geometry import extents
 from randset.geometry.batch import Batch
-from randset.geometry.cutting import clip_polygons, cut_solids, intersect_thin
+from randset.geometry.cutting import cut_solids, intersect_thin
 from randset.geometry.exact import solve_each
-from randset.geometry.hulls import merge
+from randset.geometry.hulls import empties, merge
 from randset.geometry.inclusion import includes
 from randset.geometry.polarity import assemble, find_corners, subsystems
 from randset.geometry.ragged import gather, interleave, longest, owners
+from randset.geometry.rings import clip_polygons
 from randset.geometry.thin import guarded_rows, with_guards
 from randset.geometry.windows import (
     box_tolerances,
@@ -35,22 +36,23 @@ _REMOTE = 8.0  # widths from the origin, past which an intersection is found fro
 def from_halfspaces(rows: Floats, offsets: Ints, tolerance: Floats | None = None) -> Batch:
     """The sets ``row[:-1] · x <= row[-1]``, one for each run of rows."""
     count, p = len(offsets) - 1, rows.shape[1] - 1
-    rounding = np.zeros((count, p)) + (0.0 if tolerance is None else tolerance)
+    rounding = np.zeros((count, p)) if tolerance is None else np.tile(tolerance, (count, 1))
     kept, ends = np.empty((len(rows), p + 2)), np.zeros(count + 1, np.int64)
     pending = np.empty(count, np.int64)
-    pending = pending[: keep_binding_rows(rows, offsets, rounding, kept, ends, pending)]
-    ends, frames = ends[: len(pending) + 1], np.zeros((2, len(pending), p))
-    systems = Systems(kept[: ends[-1]], ends, frames[0], frames[1], rounding.take(pending, 0))
-    parts = []
+    possible = keep_binding_rows(rows, offsets, rounding, kept, ends, pending)
+    if not possible:
+        return empties(count, p)
+    given = rounding.take(pending := pending[:possible], 0)
+    frames = np.zeros((possible, p)), np.empty((possible, p))
+    systems, parts = Systems(kept[: ends[possible]], ends[: possible + 1], *frames, given), []
     for _ in range(_GUESSES):
-        if len(pending):
-            guess_units(systems, np.empty(len(systems.rows) + 1, np.int64))
-            corners = find_corners(systems, bounded=False)
-            parts.append((pending, assemble(corners, systems.rows, systems.rounding)))
-            pending = pending[again := corners.doubtful]
-        if not len(pending):
+        guess_units(systems, np.empty(len(rows) + 1, np.int64))
+        corners = find_corners(systems, bounded=False)
+        parts.append((pending, assemble(corners, systems.rows, given)))
+        if not len(again := corners.doubtful):
             return merge(parts, count, p)
-        systems = subsystems(systems, again)._replace(rounding=rounding[pending])
+        given = rounding[pending := pending[again]]
+        systems = subsystems(systems, again)._replace(rounding=given)
     return merge([*parts, *solve_each(systems, pending, count, bounded=False)], count, p)
 
 
@@ -58,6 +60,9 @@ def intersections(left: Batch, right: Batch, count: int) -> Batch:
     p = left.p
     if p == 2 and min(longest(left.offsets), longest(right.offsets)) <= FEW_SIDES:
         return clip_polygons(left, right, count)
+    cut = cut_solids(left, right, count) if 2 < p <= _MOST_CUT_AXES else None
+    if cut is not None and cut.least_dim == p:
+        return cut
     pending, parts = np.ones(count, np.bool_), []
 
     def settle(chosen: Bools) -> Ints:
@@ -65,11 +70,8 @@ def intersections(left: Batch, right: Batch, count: int) -> Batch:
         pending[places] = False
         return places
 
-    if 2 < p <= _MOST_CUT_AXES:
-        cut = cut_solids(left, right, count)
-        if len(k := settle(cut.dims == p)) == count:
-            return cut
-        parts.append((k, cut.take(k)))
+    if cut is not None:
+        parts.append((k := settle(cut.dims == p), cut.take(k)))
         settle(cut.dims < 0)
     if p == 2 and len(few := settle(np.minimum(left.counts, right.counts) <= FEW_SIDES)):
         parts.append((few, clip_polygons(left.pick(few), right.pick(few), len(few))))
@@ -80,7 +82,7 @@ def intersections(left: Batch, right: Batch, count: int) -> Batch:
     lower, upper = np.maximum(one[0], other[0]), np.minimum(one[1], other[1])
     settle(~(lower - upper <= 2.0 * (box_tolerances(one) + box_tolerances(other))).all(axis=1))
     given = np.maximum(one[2], other[2])
-    if pending.any() and len(k := settle(extents.are_boxes(right) & extents.are_boxes(left))):
+    if pending.any() and len(k := settle(extents.are_boxes(left, right, count))):
         parts.append((k, boxes_between(lower[k], upper[k], one[:, k], other[:, k], given[k])))
     if len(k := np.flatnonzero(pending)):
         one, other = one[:, k], other[:, k]
@@ -127,7 +129,8 @@ def differences(left: Batch, right: Batch, count: int) -> Batch:
     p, (one, other) = left.p, (boxes_around(each, count) for each in (left, right))
     lower, upper = one[0] - other[0], one[1] - other[1]
     fits = (lower - upper <= 2.0 * (box_tolerances(one) + box_tolerances(other))).all(axis=1)
-    given, square, parts = one[2] + other[2] + inherited_errors(other), extents.are_boxes(left), []
+    given, parts = one[2] + other[2] + inherited_errors(other), []
+    square = extents.are_boxes(left, left, len(left))
     if len(k := np.flatnonzero(fits & square)):
         room = np.array(
             [lower[k] - (one[1] - one[0])[k], upper[k] + (one[1] - one[0])[k], given[k]]

@@ -1,22 +1,23 @@
 """Convex hulls and boxes."""
 
-import threading
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from randset.caching import kept
 from randset.errors import LimitError, PrecisionError
+from randset.geometry.arguments import check_coordinates
 from randset.geometry.batch import Batch, Facets, concatenate
 from randset.geometry.extents import balls, bounds
 from randset.geometry.output import Piece, Results, build_sets
-from randset.geometry.ragged import check_size, counts_of, gather, join, offsets_of
+from randset.geometry.ragged import check_size, counts_of, gather, longest, offsets_of
+from randset.geometry.rings import NoisyAxisError, rings
 from randset.geometry.threads import in_chunks
 from randset.kernels import status
 from randset.kernels.hulls import triangles, workspace
 from randset.kernels.hulls.batch import ROUTE, WIDE_ROUTE, allocate_output, hull_clouds
-from randset.kernels.hulls.direct import hull_intervals, keep_outer, write_boxes
-from randset.kernels.hulls.polygons import hull_polygons
+from randset.kernels.hulls.direct import keep_outer, write_boxes
 from randset.kernels.slack import NO_ROUNDING, allocate_box
 from randset.tolerances import (
     MAX_BUILT_DIMENSION,
@@ -30,37 +31,16 @@ from randset.types import Floats, Ints
 _FIRST_ROOM = 2048  # facets; the workspaces of this size are kept for the next call
 _LARGE_CLOUD, _GLANCE = 8192, 1024  # points
 _MOST_STRIDE = 64  # A glance at more points gives a larger ball.
-_kept = threading.local()
-
-
-def check_coordinates(points: Floats, offsets: Ints | None = None, name: str = "points") -> None:
-    """Refuse NaN, infinite and huge coordinates, naming the set when there are several."""
-    if points.size <= _GLANCE and np.vdot(points, points) <= MAX_COORDINATE**2 / 2:
-        return  # This test has the least overhead.
-    usable = np.abs(points) <= MAX_COORDINATE
-    if usable.all():
-        return
-    place = tuple(np.argwhere(~usable)[0])
-    where = name
-    if offsets is not None and len(offsets) > 2:
-        where = f"set {np.searchsorted(offsets, place[0], 'right') - 1} of {name}"
-    if np.isfinite(points[place]):
-        raise LimitError(f"a coordinate in {where} is beyond the limit of ±{MAX_COORDINATE:g}")
-    kind = "NaN" if np.isnan(points[place]) else "infinite"
-    raise ValueError(f"non-finite coordinate in {where}: a value is {kind}")
-
-
-class _NoisyAxisError(Exception):
-    """A kernel met a cloud for which `axis_noise` is not zero."""
 
 
 def hulls(points: Floats, offsets: Ints, tolerance: Floats | None = None) -> Batch:
     """The hull of each run of given points, which were rounded by `tolerance`: (p,) or (K, p)."""
-    shape = len(offsets) - 1, points.shape[1]
-    rounding = None if tolerance is None else np.broadcast_to(tolerance, shape).copy()
+    rounding = None
+    if tolerance is not None:
+        rounding = np.broadcast_to(tolerance, (len(offsets) - 1, points.shape[1])).copy()
     try:
         return derived_hulls(points, offsets, rounding, NOISE)
-    except _NoisyAxisError:
+    except NoisyAxisError:
         check_coordinates(points, offsets)
         noise = axis_noise(points, offsets)
         return derived_hulls(points, offsets, noise if rounding is None else noise + rounding)
@@ -90,15 +70,15 @@ def hulls_with_routes(
 ) -> tuple[Batch, Ints]:
     """Hulls whose vertices keep the order of the input, and the attempt that settled each."""
     count, p = len(offsets) - 1, points.shape[1]
-    _check_built(p)
     if p != 3:
+        _check_built(p)
         return _quickhulls(points, offsets, rounding, noise, np.arange(count))
-    inputs, cost = (points, offsets, noise), 2000 + 10 * len(points) / max(count, 1)
+    inputs, cost = (points, offsets, noise), 2000 + 10 * len(points) / (count or 1)
     batch = build_sets(
         triangles.hull_triangles, triangles.allocate, inputs, (count, p), rounding, cost
     )
-    routes, rest = np.zeros(count, np.int64), (batch.dims == 0).nonzero()[0]
-    if not len(rest):
+    routes = np.zeros(count, np.int64)
+    if batch.least_dim > 0 or not len(rest := np.flatnonzero(batch.dims == 0)):
         return batch, routes
     if len(rest) < count:
         check_coordinates(points, offsets)
@@ -112,8 +92,7 @@ def _quickhulls(
     points: Floats, offsets: Ints, rounding: Floats | None, noise: float, places: Ints
 ) -> tuple[Batch, Ints]:
     batch, routes = _polytopes(points, offsets, rounding, noise, places, False)
-    unsettled = (routes == WIDE_ROUTE).nonzero()[0]
-    if len(unsettled):
+    if batch.least_dim <= 0 and len(unsettled := np.flatnonzero(routes == WIDE_ROUTE)):
         given = None if rounding is None else rounding[unsettled]
         clouds = gather(points, offsets, unsettled)
         again, _ = _polytopes(*clouds, given, 0.0, places[unsettled], True)
@@ -202,48 +181,11 @@ def _hollowed(points: Floats, offsets: Ints) -> tuple[Floats, Ints]:
     return outer[: ends[-1]], ends
 
 
-def rings(
-    points: Floats,
-    offsets: Ints,
-    rounding: Floats | None,
-    noise: float = 0.0,
-    ordered: bool = False,
-) -> Batch:
-    """Hulls on the line or in the plane. `ordered` points go once round, counter-clockwise."""
-    counts = np.empty(len(offsets) - 1, np.int64)
-
-    def build(start: int, stop: int) -> Floats:
-        runs, given = offsets[start : stop + 1], _from(rounding, start)
-        total = runs[-1] - runs[0]
-        if points.shape[1] == 1:
-            vertices = np.empty((2 * (stop - start), 1))
-            used = hull_intervals(points, runs, given, vertices, counts[start:stop])
-        else:
-            vertices = np.empty((total + 2, 2))
-            scratch, stack = np.empty((2 * total + 4, 2)), np.empty((total + 1, 3), np.int64)
-            used = hull_polygons(
-                points, runs, ordered, given, noise, vertices, counts[start:stop], scratch, stack
-            )
-        if used < 0:
-            check_coordinates(points, offsets)
-            raise _NoisyAxisError
-        return vertices if used == len(vertices) else vertices[:used].copy()
-
-    cost = (5 + len(points) / max(len(counts), 1)) * (1 if points.shape[1] == 1 else 10)
-    pieces = in_chunks(build, len(counts), cost)
-    return Batch.of_rings(join(pieces), counts, rounding)
-
-
 def _buffers(p: int, points: int, room: int, wide: bool) -> tuple[Any, Any]:
-    small = room == _FIRST_ROOM and points <= room and not wide
-    buffers = vars(_kept).get(str(p)) if small else None
-    if buffers is None:
-        precision = np.complex128 if wide else np.float64
-        work = workspace.allocate(p, max(points, _FIRST_ROOM), room, precision)
-        buffers = work, allocate_output(p, max(room, 8 * _FIRST_ROOM))
-        if small:
-            vars(_kept)[str(p)] = buffers
-    return buffers
+    work = workspace.allocate(
+        p, max(points, _FIRST_ROOM), room, np.complex128 if wide else np.float64
+    )
+    return work, allocate_output(p, max(room, 8 * _FIRST_ROOM))
 
 
 def _polytopes(
@@ -255,11 +197,12 @@ def _polytopes(
     needed = [_FIRST_ROOM, 0]  # The room that sets of so many points have needed.
 
     def build(start: int, stop: int) -> list[Piece]:
-        longest = (
-            int(counts_of(offsets[start : stop + 1]).max(initial=0)) if count != 1 else len(points)
-        )
-        pieces, room = [], needed[0] if 2 * longest >= needed[1] else _FIRST_ROOM
-        work, out = _buffers(p, longest, room, wide)
+        size = longest(offsets[start : stop + 1])
+        pieces, room = [], needed[0] if 2 * size >= needed[1] else _FIRST_ROOM
+        if size <= room == _FIRST_ROOM and not wide:
+            work, out = kept(_buffers, p, room, room, wide)
+        else:
+            work, out = _buffers(p, size, room, wide)
         while True:
             done, outcome = hull_clouds(
                 points,
@@ -276,15 +219,16 @@ def _polytopes(
             if outcome == status.DONE:
                 return pieces
             if outcome == status.NOISY:
-                raise _NoisyAxisError
-            if outcome != status.FULL or 4 * work.pool.nbytes > MAX_SCRATCH_BYTES:
+                raise NoisyAxisError
+            pool = workspace.Workspace._make(work).pool
+            if outcome != status.FULL or 4 * pool.nbytes > MAX_SCRATCH_BYTES:
                 check_coordinates(points, offsets)
                 raise _refusal(outcome, places[start])
             if not done:
-                needed[:] = room, _ = 4 * room, longest
-                work, out = _buffers(p, longest, room, wide)
+                needed[:] = room, _ = 4 * room, size
+                work, out = _buffers(p, size, room, wide)
 
-    mean = len(points) / max(count, 1)
+    mean = len(points) / (count or 1)
     cost = 500 + 30 * mean * max(1.0, min(mean / p - 1, 5.0)) ** max(p - 2, 1)
     return results.batch(in_chunks(build, count, cost), rounding), results.summaries[:, ROUTE]
 

@@ -6,46 +6,49 @@ import numpy as np
 
 from randset.geometry.batch import Batch
 from randset.geometry.extents import axes_of, supports
-from randset.geometry.ragged import check_size, join, owners
+from randset.geometry.ragged import check_size, join, one_run, owners
 from randset.geometry.thin import guarded_rows
 from randset.geometry.threads import MOST_WORK, in_chunks
 from randset.kernels.convex import support
-from randset.kernels.convex.touching import Hulls
 from randset.kernels.forms.dense import aligned_zeros
+from randset.kernels.runs import Hulls
 from randset.kernels.slack import NO_ROUNDING
 from randset.tolerances import ROUNDING
 from randset.types import Bools, Floats, Ints
 
 
 def find_outside(
-    batch: Batch, points: Floats, offsets: Ints, count: int, rounding: Floats = NO_ROUNDING
-) -> Ints:
-    """For each set, the row of a point of the matching run that is outside it, or -1."""
-    return _search(batch, Hulls(points, offsets, rounding), count, MOST_WORK)
-
-
-def _search(batch: Batch, inner: Hulls, count: int, most: float) -> Ints:
-    rows, (planes, ends), p = np.empty(count, np.int64), guarded_rows(batch), batch.p
+    batch: Batch, inner: Hulls, count: int, most: float = MOST_WORK
+) -> tuple[Ints, Bools]:
+    """For each pair, the row of an inner point that is outside, or -1; and whether it is -1."""
+    rows, inside, p = np.empty(count, np.int64), np.empty(count, np.bool_), batch.p
+    (planes, ends), (points, offsets, rounding) = guarded_rows(batch), inner
 
     def search(start: int, stop: int) -> None:
-        out, sizes = rows[start:stop], np.empty(p)
-        support.find_outside(planes, ends, batch.hulls, inner, start, out, most, sizes)
+        support.find_outside(
+            planes, ends, batch.hulls, inner, start, stop, rows, inside, most, np.empty(p)
+        )
 
-    sides, points = len(planes) / (len(ends) - 1 or 1), len(inner.vertices)
-    sides = min(sides, 32.0) if p == 2 else sides
-    in_chunks(search, count, 10 + p * sides * points / (len(inner.offsets) - 1 or 1))
-    if len(planes) * points <= most:
-        return rows
+    sides = len(planes) / (len(ends) - 1 or 1)
+    sides = 32.0 if p == 2 and sides > 32 else sides
+    in_chunks(search, count, 10 + p * sides * len(points) / (len(offsets) - 1 or 1))
+    if len(planes) * len(points) <= most:
+        return rows, inside
     for k in (rows == support.TOO_COSTLY).nonzero()[0]:  # A large pair goes a point at a time.
-        own = k % (len(inner.offsets) - 1)
-        runs = np.arange(inner.offsets[own], inner.offsets[own + 1] + 1)
-        each = Hulls(inner.vertices, runs, inner.rounding[own : own + 1])
-        rows[k] = _search(batch.pick(np.array([k])), each, len(runs) - 1, np.inf).max()
-    return rows
+        own = k % (len(offsets) - 1)
+        runs = np.arange(offsets[own], offsets[own + 1] + 1)
+        each = points, runs, rounding[own : own + 1]
+        rows[k] = find_outside(batch.pick(np.array([k])), each, len(runs) - 1, np.inf)[0].max()
+    return rows, rows < 0
 
 
 def includes(outer: Batch, inner: Batch, count: int) -> Bools:
-    return _search(outer, inner.hulls, count, MOST_WORK) < 0
+    return find_outside(outer, inner.hulls, count)[1]
+
+
+def holds(batch: Batch, points: Floats, count: int) -> Bools:
+    offsets = one_run(1) if len(points) == 1 else np.arange(len(points) + 1)
+    return find_outside(batch, (points, offsets, NO_ROUNDING), count)[1]
 
 
 def inside_pairs(summands: Sequence[Batch], tests: Batch, count: int) -> Bools:

@@ -1,18 +1,16 @@
 """Measures, moments, triangulations and uniform points."""
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from randset.caching import kept
 from randset.geometry.batch import Batch
-from randset.geometry.lattices import FIRST_ROOM, Kernel, LatticeRunner, mean_incidences
+from randset.geometry.lattices import FIRST_ROOM, Kernel, lattice_runner, mean_incidences
 from randset.geometry.ragged import check_size, offsets_of
 from randset.geometry.threads import in_chunks
 from randset.kernels.faces import cones
-from randset.kernels.faces.lattice import clear_lattice
 from randset.kernels.hulls.polygons import measure_polygons
 from randset.tolerances import MAX_SCRATCH_BYTES
 from randset.types import Floats, Ints, Seed
@@ -22,9 +20,7 @@ _FEW_DIMENSIONS = 8  # In so few, most faces have few vertices.
 
 def _allocate(room: int, batch: Batch) -> cones.Cones:
     if room == FIRST_ROOM and batch.p <= _FEW_DIMENSIONS:
-        work = kept(cones.allocate_cones, room, batch.p)
-        clear_lattice(work.lattice)
-        return work
+        return kept(cones.allocate_cones, room, batch.p)
     work = cones.allocate_cones(room, batch.p)
     if batch.p <= _FEW_DIMENSIONS:
         return work
@@ -36,20 +32,19 @@ def _allocate(room: int, batch: Batch) -> cones.Cones:
 
 
 def over_cones(kernel: Kernel, batch: Batch, *arguments: Any) -> None:
-    runner = LatticeRunner(kernel, batch, partial(_allocate, batch=batch))
-    runner.run_all(10 * batch.p * mean_incidences(batch), *arguments)
+    task = lattice_runner(kernel, batch, _allocate, arguments)
+    in_chunks(task, len(batch.dims), 10 * batch.p * mean_incidences(batch))
 
 
 def measures_and_centroids(batch: Batch) -> tuple[Floats, Floats]:
-    measures, centroids = np.zeros(len(batch)), np.empty((len(batch), batch.p))
-    centroids.fill(np.nan)
+    count = len(batch.dims)
+    measures, centroids = np.empty(count), np.empty((count, batch.p))
 
     def polygons(start: int, stop: int) -> None:
-        offsets = batch.offsets[start:]
-        measure_polygons(batch.vertices, offsets, measures[start:stop], centroids[start:stop])
+        measure_polygons(batch.hulls, start, stop, measures, centroids)
 
     if batch.p == 2:
-        in_chunks(polygons, len(batch), 10 * batch.mean_count)
+        in_chunks(polygons, count, 10 * batch.mean_count)
     else:
         over_cones(cones.measure_sets, batch, measures, centroids)
     return measures, centroids
@@ -85,12 +80,12 @@ def sample(batch: Batch, size: int, rng: Seed) -> Floats:
     check_size(8.0 * len(batch) * size * (2 * p + 1))
     points = np.empty((len(batch), size, p))
     entropy = np.random.default_rng(rng).integers(2**63, size=2).tolist()
-    runner = LatticeRunner(cones.sample_sets, batch, partial(_allocate, batch=batch))
+    run = lattice_runner(cones.sample_sets, batch, _allocate)
 
     def draw(start: int, stop: int) -> None:
         stream = np.random.Generator(np.random.SFC64([*entropy, start]))
         uniforms = stream.random((stop - start, size, p + 1))
-        runner.run(start, stop, start, uniforms, points[start:stop])
+        run(start, stop, start, uniforms, points[start:stop])
 
     in_chunks(draw, len(batch), 10 * p * (mean_incidences(batch) + 2 * size))
     return points

@@ -17,7 +17,6 @@ from randset.kernels.convex.support import meet_by_planes
 from randset.kernels.convex.touching import (
     MEETS,
     UNDECIDED,
-    Hulls,
     allocate_touching,
     touch_pairs,
 )
@@ -32,12 +31,12 @@ _BLOCK_PAIRS = 2**14
 def meet(left: Batch, right: Batch, count: int) -> Bools:
     verdicts, p = np.empty(count, np.uint8), left.p
 
-    def solve(start: int, stop: int) -> None:
+    def solve(start: int, stop: int) -> int:
         work = with_room(allocate_touching, left.most(start, stop) + right.most(start, stop), p)
-        touch_pairs(work, left.hulls, right.hulls, start, verdicts[start:stop], axes_of(left))
+        return touch_pairs(work, left.hulls, right.hulls, start, stop, verdicts, (0,) * p)
 
-    in_chunks(solve, count, 30 * p * (left.mean_count + right.mean_count))
-    if len(pairs := (verdicts == UNDECIDED).nonzero()[0]):
+    if any(in_chunks(solve, count, 30 * p * (left.mean_count + right.mean_count))):
+        pairs = np.flatnonzero(verdicts == UNDECIDED)
         verdicts[pairs] = _meet_lopsided(left, pairs % len(left), right, pairs % len(right))
     return verdicts.view(np.bool_)
 
@@ -105,7 +104,7 @@ def _side(batch: Batch, framed: Batch, balls: Floats, shrink: float, start: int,
         offsets_of(-(-counts_of(offsets) // PACK)),
     )
     side = Side(
-        Hulls(batch.vertices, offsets, batch.rounding_from(start)),
+        (batch.vertices, offsets, batch.rounding_from(start)),
         offsets - offsets[0],
         balls[start:stop],
         allocate_packs(vertices.size // PACK + 2),

@@ -1,13 +1,14 @@
 """Gathers into one batch what the kernels for hulls, sums and cuts write, a buffer at a time."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from randset.caching import kept
 from randset.geometry.batch import Batch, Facets
-from randset.geometry.ragged import check_size, join
+from randset.geometry.ragged import check_size, join_each
 from randset.geometry.threads import in_chunks
 from randset.kernels.hulls.batch import (
     DIM,
@@ -38,19 +39,16 @@ class Results:
 
     def piece(self, out: Output) -> Piece:
         """A copy of the rows that are in use."""
-        vertices, planes, members = out.used.tolist()
-        self._bytes += 8 * out.planes.shape[1] * (vertices + planes) + 4 * members
+        vertices, planes, sizes, members, used = out
+        corners, rows, incidences = used.tolist()
+        self._bytes += planes.strides[0] * (corners + rows) + 4 * incidences
         check_size(self._bytes)
-        return (
-            out.vertices[:vertices].copy(),
-            out.planes[:planes].copy(),
-            out.sizes[:planes].copy(),
-            out.members[:members].copy(),
-        )
+        faces = planes[:rows].copy(), sizes[:rows].copy(), members[:incidences].copy()
+        return vertices[:corners].copy(), *faces
 
     def batch(self, chunks: list[list[Piece]], rounding: Floats | None) -> Batch:
-        pieces, count = [piece for chunk in chunks for piece in chunk], len(self.summaries)
-        vertices, planes, sizes, members = map(join, zip(*pieces, strict=True))
+        count, pieces = len(self.summaries), chunks[0] if len(chunks) == 1 else [*chain(*chunks)]
+        vertices, planes, sizes, members = join_each(pieces)
         ends, dims = np.empty((DIM, count + 1), np.int64), np.empty(count, np.int64)
         tabulate(self.summaries, ends, dims)
         facets = Facets(planes, ends[PLANES], sizes, members, ends[MEMBERS])
@@ -74,7 +72,7 @@ def build_sets(
 
     def build(start: int, stop: int) -> list[Piece]:
         pieces, room = [], _FIRST_ROOM
-        work, out = _buffers(allocate, p, room)
+        work, out = kept(_buffers, allocate, p, room)
         while True:
             done = kernel(work, *inputs, given, start, out, results.summaries[start:stop])
             pieces.append(results.piece(out))
@@ -89,5 +87,5 @@ def build_sets(
 
 def _buffers(allocate: Allocator, p: int, room: int) -> tuple[Any, Output]:
     if room == _FIRST_ROOM:
-        return kept(allocate, p, room), kept(allocate_output, p, 8 * room)
+        return allocate(p, room), kept(allocate_output, p, 8 * room)
     return allocate(p, room), allocate_output(p, 2 * room)

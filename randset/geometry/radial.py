@@ -1,15 +1,16 @@
 """Radial integrals: in floats, then in wide precision, then simplex by simplex."""
 
-from functools import partial
+from typing import Any
 
 import numpy as np
 
 from randset.errors import PrecisionError
 from randset.geometry.batch import Batch
 from randset.geometry.hulls import derived_hulls
-from randset.geometry.lattices import LatticeRunner, mean_incidences
+from randset.geometry.lattices import lattice_runner, mean_incidences
 from randset.geometry.measures import measures_and_centroids, triangulate
 from randset.geometry.ragged import check_size, counts_of, owners
+from randset.geometry.threads import in_chunks
 from randset.kernels.faces.feet import allocate_radial
 from randset.kernels.faces.radial import Request, radial_integrals
 from randset.tolerances import EPSILON
@@ -44,10 +45,13 @@ def attempt(batch: Batch, request: Request, measures: Floats) -> tuple[Floats, F
     scalars, vectors = np.zeros((count, terms)), np.zeros((count, terms, batch.p))
     settled = np.ones(count, np.bool_)
     precision = np.float64 if request.epsilon == EPSILON else np.complex128
-    allocate = partial(allocate_radial, p=batch.p, precision=precision)
-    cost = (40 + 3 * terms) * mean_incidences(batch)
-    runner = LatticeRunner(radial_integrals, batch, allocate)
-    runner.run_all(cost, request, measures, scalars, vectors, settled)
+
+    def allocate(room: int, batch: Batch) -> Any:
+        return allocate_radial(room, batch.p, precision)
+
+    arguments = request, measures, scalars, vectors, settled
+    task = lattice_runner(radial_integrals, batch, allocate, arguments)
+    in_chunks(task, count, (40 + 3 * terms) * mean_incidences(batch))
     return scalars, vectors, settled & np.isfinite(scalars[:, -1] + vectors[:, -1, 0])
 
 

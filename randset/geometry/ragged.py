@@ -1,5 +1,6 @@
 """Runs of rows in one flat array, with offsets to say where each begins."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -14,11 +15,24 @@ from randset.tolerances import MAX_RESULT_BYTES
 from randset.types import Ints
 
 
+def plain(array: NDArray[Any]) -> NDArray[Any]:
+    """An array of the one layout that the kernels are compiled for."""
+    return array if array.flags.carray else array.copy()
+
+
 def offsets_of(counts: Ints) -> Ints:
-    offsets = np.empty(len(counts) + 1, np.int64)
-    offsets[0] = 0
-    np.add.accumulate(counts, out=offsets[1:])
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    if len(counts) == 1:  # The ufunc takes several times as long.
+        offsets[1] = counts[0]
+    else:
+        np.add.accumulate(counts, out=offsets[1:])
     return offsets
+
+
+@functools.lru_cache(256)
+def one_run(length: int) -> Ints:
+    """The offsets of a single run, which are shared."""
+    return np.array([0, length])
 
 
 def counts_of(offsets: Ints) -> Ints:
@@ -72,6 +86,11 @@ def join(pieces: Sequence[NDArray[Any]]) -> NDArray[Any]:
 
     in_chunks(copy, len(pieces), result.nbytes / len(pieces) / 4)
     return result
+
+
+def join_each(pieces: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
+    """`join` for pieces that have several arrays each."""
+    return pieces[0] if len(pieces) == 1 else tuple(map(join, zip(*pieces, strict=True)))
 
 
 def interleave(

@@ -1,17 +1,18 @@
 """Minkowski sums, zonotopes, products and convex unions."""
 
 import math
-from functools import partial, reduce
+from functools import reduce
 
 import numpy as np
 
 from randset.errors import LimitError
 from randset.geometry.affine import images, similar_copies
+from randset.geometry.arguments import check_coordinates
 from randset.geometry.batch import Batch, concatenate, rounding_of
 from randset.geometry.coplanar import join_coplanar
 from randset.geometry.extents import are_boxes, bounds
 from randset.geometry.fans import sums_from_faces
-from randset.geometry.hulls import boxes, check_coordinates, derived_hulls, merge, rings
+from randset.geometry.hulls import boxes, derived_hulls, merge
 from randset.geometry.ragged import (
     check_size,
     counts_of,
@@ -21,9 +22,9 @@ from randset.geometry.ragged import (
     owners,
     window,
 )
+from randset.geometry.rings import add_polygons
 from randset.kernels.convex.support import far_rounding
 from randset.kernels.hulls.direct import add_vertices
-from randset.kernels.hulls.polygons import merge_edges
 from randset.tolerances import MAX_BUILT_DIMENSION, MAX_FACETS, MAX_SUM_POINTS
 from randset.types import Bools, Floats, Ints
 
@@ -33,9 +34,9 @@ _BLOCK_POINTS = 2**19  # candidate points held at a time
 
 def minkowski_sums(left: Batch, right: Batch, count: int) -> Batch:
     """Two boxes add side by side, which keeps the near side of a huge one exact."""
-    if left.p <= 2 or not np.count_nonzero(square := are_boxes(left) & are_boxes(right)):
+    if left.p <= 2 or not len(k := (square := are_boxes(left, right, count)).nonzero()[0]):
         return _general_sums(left, right, count)
-    k, rest = np.flatnonzero(square), np.flatnonzero(~square)
+    rest = np.flatnonzero(~square)
     one, other = left.pick(k), right.pick(k)
     lower, upper = np.add(bounds(one), bounds(other))
     check_coordinates(np.vstack([lower, upper]), name="the result")
@@ -50,11 +51,14 @@ def minkowski_sums(left: Batch, right: Batch, count: int) -> Batch:
 def _general_sums(left: Batch, right: Batch, count: int) -> Batch:
     rounding, far = _inherited_rounding(left, right, count)
     _check_pairs(left, right)
+    if left.p == 2:
+        return add_polygons(left, right, count, rounding)
     if not 2 < left.p < MAX_BUILT_DIMENSION:
         return _by_vertices(left, right, count, rounding, far)
     sums = sums_from_faces(left, right, count, rounding)
-    if not len(k := (sums.dims == 0).nonzero()[0]):
+    if sums.least_dim > 0:
         return sums
+    k = np.flatnonzero(sums.dims == 0)
     if len(k) < count:
         left, right = (each if len(each) == 1 else each.take(k) for each in (left, right))
     rounding, far = None if rounding is None else rounding[k], None if far is None else far[k]
@@ -68,13 +72,13 @@ def _inherited_rounding(
     p, rounding = left.p, None
     if left.rounding is not None or right.rounding is not None:
         rounding = np.broadcast_to(rounding_of(left) + rounding_of(right), (count, p)).copy()
-    if p <= 2 and not np.count_nonzero(flat := np.maximum(left.dims, right.dims) < p):
+    if p <= 2 and (left.least_dim == p or right.least_dim == p):
         return rounding, None
     far = np.empty((count, p))
     if not far_rounding(left.hulls, right.hulls, far):
         return rounding, None
     if p <= 2:
-        far *= flat[:, None]
+        far *= (np.maximum(left.dims, right.dims) < p)[:, None]
     return np.maximum(far, 0.0 if rounding is None else rounding), far > 0
 
 
@@ -116,16 +120,14 @@ def _by_vertices(
 
 def _sums(left: Batch, right: Batch, count: int, rounding: Floats | None) -> Batch:
     """Uses only the vertices of the two batches."""
-    planar, sizes = left.p == 2, _pair_counts(left, right)
-    hull = partial(rings, ordered=True) if planar else derived_hulls
-    shifted = np.minimum(left.counts, right.counts) == 1
+    sizes, shifted = _pair_counts(left, right), np.minimum(left.counts, right.counts) == 1
     pieces: list[Batch] = []
     ends, start, stored = offsets_of(sizes), 0, 0
     while start < count or not pieces:
         stop = min(int(ends.searchsorted(ends[start] + _BLOCK_POINTS)), count)
         points = np.empty((ends[stop] - ends[start], left.p))
         offsets = np.empty(stop - start + 1, np.int64)
-        (merge_edges if planar else add_vertices)(
+        add_vertices(
             left.vertices,
             window(left.offsets, start, stop),
             right.vertices,
@@ -134,7 +136,7 @@ def _sums(left: Batch, right: Batch, count: int, rounding: Floats | None) -> Bat
             offsets,
         )
         given = None if rounding is None else rounding[start:stop]
-        sums = hull(points[: offsets[-1]], offsets, given)
+        sums = derived_hulls(points[: offsets[-1]], offsets, given)
         pieces.append(_true_facets(sums, shifted[start:stop]))
         check_size(stored := stored + pieces[-1].nbytes)
         start = stop

@@ -37,10 +37,9 @@ def with_guards(batch: Batch, margin: float = 0.0) -> tuple[Floats, Ints]:
 
     Their slack includes `margin` times the set's width.
     """
-    sharp = np.empty(len(batch), np.bool_)
-    find_sharp(batch.hulls, batch.dims, *batch.rows, _SHARP, sharp, np.empty(batch.p))
-    if not np.count_nonzero(sharp):
-        return batch.rows
+    sharp, rows = np.empty(len(batch.dims), np.bool_), batch.rows
+    if not find_sharp(batch.hulls, batch.dims, *rows, _SHARP, sharp, np.empty(batch.p)):
+        return rows
     chosen = np.flatnonzero(sharp)
     p, thin = batch.p, batch.take(chosen)
     (lower, upper), tolerances = extents.bounds(thin), extents.axis_tolerances(thin)

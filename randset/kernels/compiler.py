@@ -9,6 +9,7 @@ from numba.extending import intrinsic, models, register_model
 
 from randset.kernels.cache import attach_cache, source_of
 from randset.kernels.dispatch import compile_when_it_repays
+from randset.kernels.tuples import with_names
 from randset.kernels.uncompiled.running import run_uncompiled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -39,7 +40,11 @@ def kernel(function: Function) -> Function:
 def loop(function: Function) -> Function:
     """A kernel that Python calls. It never allocates, and small jobs may run it uncompiled."""
     if numba.config.DISABLE_JIT:
-        uncompiled = functools.wraps(function)(lambda *given: run_uncompiled(function, given))
+
+        @functools.wraps(function)
+        def uncompiled(*given: Any) -> Any:
+            return run_uncompiled(function, with_names(function, given))
+
         vars(uncompiled)["py_func"] = function
         return cast(Function, uncompiled)
     dispatcher = attach_cache(numba.njit(_nrt=False, **_OPTIONS)(function))

@@ -14,10 +14,12 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 from numpy.lib.array_utils import byte_bounds
 
 from randset.kernels.cache import Signature
 from randset.kernels.jobs import chunk_count
+from randset.kernels.tuples import with_names
 from randset.kernels.uncompiled.running import leaves, run_uncompiled
 from randset.kernels.uncompiled.translation import parts
 
@@ -47,6 +49,7 @@ _SUBJECTS = {
     "hulls": "convex hulls",
     "hulls.clipping": "intersections of polygons",
     "hulls.direct": "boxes, and copies of sets",
+    "hulls.moving": "moved and scaled sets",
     "hulls.polygons": "polygons",
     "hulls.triangles": "convex hulls of scattered points in 3 dimensions",
     "sums": "Minkowski sums",
@@ -55,6 +58,7 @@ _SUBJECTS = {
 
 _logger = logging.getLogger("randset")
 _noted: list[set[Version]] = []
+_aliases: set[Version] = set()  # with plain tuples, which share the code of the named ones
 
 
 def compile_seconds(dispatcher: Any) -> float:
@@ -86,10 +90,11 @@ def _always_compiles() -> bool:
     return setting == "always"
 
 
-def _call(dispatcher: Any, *arguments: Any) -> Any:
+def _call(dispatcher: Any, *given: Any) -> Any:
     function, stored = dispatcher.py_func, dispatcher.cache
+    arguments = with_names(function, given)
     signature = tuple(map(numba.typeof, arguments))
-    if not stored.read(signature):
+    if signature not in dispatcher.overloads and not stored.read(signature):
         allowed = _seconds_allowed(dispatcher, signature)
         if allowed > 0.0 and _size(arguments) <= _MOST_BYTES:
             start = time.thread_time()
@@ -100,7 +105,13 @@ def _call(dispatcher: Any, *arguments: Any) -> Any:
             finally:
                 stored.add_seconds(signature, time.thread_time() - start)
         _explain(describe(dispatcher, signature))
-    return dispatcher.compile(signature)(*arguments)
+    compiled = dispatcher.compile(signature)
+    with global_compiler_lock:
+        kinds = tuple(map(numba.typeof, given))
+        if kinds != signature and (dispatcher, kinds) not in _aliases:
+            _aliases.add((dispatcher, kinds))
+            dispatcher._insert([kind._code for kind in kinds], compiled, False)
+    return compiled(*arguments)
 
 
 def _seconds_allowed(dispatcher: Any, signature: Signature) -> float:

@@ -4,23 +4,24 @@ from typing import Any
 
 from randset.kernels.compiler import inlined, view
 from randset.kernels.hulls.batch import DIM, MEMBERS, PLANES, VERTICES, Output
+from randset.kernels.runs import Sets
 from randset.kernels.vectors import run
 from randset.types import Ints
 
 
 @inlined
-def dim_of(sets: Any, k: int) -> Any:
+def dim_of(sets: Sets, k: int) -> Any:
     return sets.dims[min(k, len(sets.dims) - 1)]
 
 
 @view
-def vertices_of(sets: Any, k: int) -> Any:
+def vertices_of(sets: Sets, k: int) -> Any:
     start, stop = run(sets.offsets, k)
     return sets.vertices[start:stop]
 
 
 @view
-def rows_of(sets: Any, k: int, rows: Any) -> Any:
+def rows_of(sets: Sets, k: int, rows: Any) -> Any:
     """A set's part of an array that has a row for each plane."""
     start, stop = run(sets.plane_offsets, k)
     return rows[start:stop]

@@ -143,6 +143,9 @@ class BuiltFaces(Faces):
     def moments(self) -> Pair:
         return self._moments
 
+    def volumes(self) -> Floats:
+        return self._moments[0] if self.batch.least_dim == self.p else super().volumes()
+
     def covariances(self) -> Floats:
         return measures.covariances(self.batch)
 

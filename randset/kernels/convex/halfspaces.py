@@ -13,6 +13,7 @@ import numpy as np
 from randset.kernels.compiler import inlined, loop, step
 from randset.kernels.convex.ascent import Program, binding, combined, deepen, residual, room
 from randset.kernels.intrinsics import bits, fma, from_bits, select
+from randset.kernels.runs import Sets
 from randset.kernels.slack import INHERITED, magnitude_of, point_error, survey, width_of
 from randset.kernels.status import DONE, EMPTY, UNCLEAR
 from randset.kernels.vectors import (
@@ -260,6 +261,15 @@ def find_poles(
     return used
 
 
+@loop
+def count_corners(verdicts: Any, dims: Ints, plane_offsets: Ints, offsets: Ints, p: int) -> None:
+    """The offsets of the vertices: one for each facet of the polar, or one for a point."""
+    offsets[0] = 0
+    for k in range(len(dims)):
+        facets = (plane_offsets[k + 1] - plane_offsets[k] - 2 * (p - dims[k])) * (dims[k] > 0)
+        offsets[k + 1] = offsets[k] + (facets if verdicts[k].dim > 0 else 1)
+
+
 @inlined
 def _needs_polish(rows: Floats, tight: Ints, x: Floats) -> bool:
     """Whether a vertex misses a row by more than rounding, or is nearly a round number.
@@ -400,7 +410,7 @@ def read_vertices(
     poles: Floats,
     pole_offsets: Ints,
     sources: Ints,
-    polar: Any,
+    polar: Sets,
     planes: Floats,
     out: Floats,
     offsets: Ints,

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from randset.kernels.compiler import inlined, loop
-from randset.kernels.convex.touching import Hulls
 from randset.kernels.intrinsics import fma, from_bits, select, unsigned, width
 from randset.kernels.packed import PACK, TAGS, fetch, largest, over, put, times, times_plus
+from randset.kernels.runs import Hulls
 from randset.kernels.vectors import dot, rescale
 from randset.types import Axes, Floats, Ints
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from randset.kernels.compiler import inlined, loop, step
 from randset.kernels.convex.rings import facing_edge
-from randset.kernels.convex.touching import APART, MEETS, UNDECIDED, Hulls
+from randset.kernels.convex.touching import APART, MEETS, UNDECIDED
 from randset.kernels.intrinsics import fma, section, unsigned, width
+from randset.kernels.runs import Hulls, run_of
 from randset.kernels.slack import TOLERANCE, inherited, is_box, survey
 from randset.kernels.vectors import add_multiple, clear, dot, ends, mean, run
 from randset.tolerances import EPSILON, FAR, LOPSIDED, ROUNDING
@@ -225,33 +226,34 @@ def find_outside(
     outer: Hulls,
     inner: Hulls,
     first: int,
+    last: int,
     out: Ints,
+    inside: Bools,
     most: float,
     sizes: Floats,
 ) -> None:
-    """For each pair from `first` on, the row of an inner point that is outside the planes.
+    """For each pair, the row of an inner point that is outside the planes.
 
     Otherwise it is `INSIDE`, or `TOO_COSTLY` if that would take over `most` comparisons.
     """
-    p = len(sizes)
-    for k in range(first, first + len(out)):
-        (r0, r1), (v0, v1) = run(plane_offsets, k), run(outer.offsets, k)
-        rows, ring, (start, stop) = planes[r0:r1], outer.vertices[v0:v1], run(inner.offsets, k)
+    p, (points, offsets, rounding) = len(sizes), inner
+    for k in range(first, last):
+        (r0, r1), (start, stop) = run(plane_offsets, k), run(offsets, k)
+        rows, ring = planes[r0:r1], run_of(outer, k)
         bisect = p == 2 and len(ring) > _MANY_SIDES
         if not bisect and len(rows) * (stop - start) > most:
-            out[k - first] = TOO_COSTLY
+            out[k] = TOO_COSTLY
             continue
-        out[k - first] = INSIDE
+        out[k], inside[k] = INSIDE, True
         clear(sizes, p)
-        _add_magnitudes(sizes, inner.vertices[start:stop], p)
+        _add_magnitudes(sizes, points[start:stop], p)
         for i in range(start, stop):
-            point = inner.vertices[i]
             if (
-                _is_outside_ring(rows, ring, point, sizes, inner.rounding, k)
+                _is_outside_ring(rows, ring, points[i], sizes, rounding, k)
                 if bisect
-                else _is_outside(rows, point, sizes, inner.rounding, k)
+                else _is_outside(rows, points[i], sizes, rounding, k)
             ):
-                out[k - first] = i
+                out[k], inside[k] = i, False
                 break
 
 
@@ -266,20 +268,21 @@ def meet_by_planes(
     sizes: Floats,
 ) -> None:
     """Settle each `UNDECIDED` pair in which the planes hold a vertex, or one excludes them all."""
+    points, offsets, rounding = inner
     for pair in range(len(out)):
         if out[pair] != UNDECIDED:
             continue
         k = inners[pair]
-        (r0, r1), (start, stop) = run(plane_offsets, outers[pair]), run(inner.offsets, k)
+        (r0, r1), (start, stop) = run(plane_offsets, outers[pair]), run(offsets, k)
         clear(sizes, len(sizes))
-        _add_magnitudes(sizes, inner.vertices[start:stop], len(sizes))
+        _add_magnitudes(sizes, points[start:stop], len(sizes))
         for i in range(start, stop):
-            if not _is_outside(planes[r0:r1], inner.vertices[i], sizes, inner.rounding, k):
+            if not _is_outside(planes[r0:r1], points[i], sizes, rounding, k):
                 out[pair] = MEETS
                 break
         for row in range(r0, r1 if out[pair] == UNDECIDED else r0):
             i = start
-            while i < stop and _excludes(planes[row], inner.vertices[i], sizes, inner.rounding, k):
+            while i < stop and _excludes(planes[row], points[i], sizes, rounding, k):
                 i += 1
             if i == stop:
                 out[pair] = APART
@@ -310,7 +313,7 @@ def bounding_balls(
     """
     p = width(axes, 0)
     for k in range(len(out)):
-        own, ball = sets.vertices[sets.offsets[k] : sets.offsets[k + 1]], out[k]
+        own, ball = run_of(sets, k), out[k]
         inner, outer, slack = math.inf, 0.0, 0.0
         if not len(own):
             clear(ball, p + 3)
@@ -326,7 +329,7 @@ def bounding_balls(
             for c in range(p):
                 square += (own[i, c] - ball[c]) ** 2
             outer = max(outer, square)
-        survey(box, own, sets.rounding, k, p)
+        survey(box, own, sets[2], k, p)
         for c in range(p):
             slack = max(slack, box[TOLERANCE, c])
         ball[p], ball[p + 1] = inner - slack, math.sqrt(outer)
@@ -342,26 +345,37 @@ def find_sharp(
     share: float,
     out: Bools,
     middle: Floats,
-) -> None:
-    """Whether a facet's slack is over this share of its distance from the set's mean vertex."""
-    p = len(middle)
+) -> bool:
+    """Whether a facet's slack is over this share of its distance from the set's mean vertex.
+
+    Returns whether that is so for any set.
+    """
+    p, found = len(middle), False
     for k in range(len(out)):
         out[k] = False
         if dims[k] > 0:
-            mean(middle, sets.vertices[sets.offsets[k] : sets.offsets[k + 1]], p)
+            mean(middle, run_of(sets, k), p)
             for row in range(plane_offsets[k], plane_offsets[k + 1] - 2 * (p - dims[k])):
                 plane = planes[unsigned(row)]
                 out[k] |= plane[p + 1] > share * (plane[p] - dot(plane, middle, p))
+        found |= out[k]
+    return found
+
+
+@inlined
+def _fills_its_box(sets: Hulls, k: int, box: Floats) -> bool:
+    own = run_of(sets, k)
+    if not len(own) or len(own) & (len(own) - 1):
+        return False
+    survey(box, own, sets[2], k, box.shape[1])
+    return is_box(box, own, box.shape[1])
 
 
 @loop
-def find_boxes(sets: Hulls, out: Bools, box: Floats) -> None:
+def find_boxes(left: Hulls, right: Hulls, out: Bools, box: Floats) -> None:
+    """Whether both sets of each pair are boxes."""
     for k in range(len(out)):
-        own = sets.vertices[sets.offsets[k] : sets.offsets[k + 1]]
-        out[k] = len(own) > 0 and not len(own) & (len(own) - 1)
-        if out[k]:
-            survey(box, own, sets.rounding, k, box.shape[1])
-            out[k] = is_box(box, own, box.shape[1])
+        out[k] = _fills_its_box(left, k, box) and _fills_its_box(right, k, box)
 
 
 @loop
@@ -378,25 +392,6 @@ def bounding_boxes(vertices: Floats, offsets: Ints, lower: Floats, upper: Floats
 
 
 @loop
-def carry_rounding(sets: Hulls, scales: Floats, shifts: Floats, out: Floats) -> bool:
-    """The rounding that each ``scale * set + shift`` inherits. Returns whether a shift adds any.
-
-    That happens when a far set comes near the origin, and keeps the errors of its old place.
-    """
-    added = False
-    for k in range(len(out)):
-        own, size = sets.vertices[sets.offsets[k] : sets.offsets[k + 1]], abs(scales[k])
-        for c in range(out.shape[1]):
-            out[k, c], travel = size * inherited(sets.rounding, k, c), abs(shifts[k, c])
-            if len(own) and travel > 0.0:
-                low, high, _ = ends(own, c)
-                arrival = abs(low * scales[k] + shifts[k, c])
-                if travel > max(FAR * size * (high - low), 4.0 * arrival):
-                    out[k, c], added = max(out[k, c], EPSILON * travel), True
-    return added
-
-
-@loop
 def far_rounding(left: Hulls, right: Hulls, out: Floats) -> bool:
     """The rounding of each sum along the axes where its terms are far, and whether there are any.
 
@@ -404,12 +399,11 @@ def far_rounding(left: Hulls, right: Hulls, out: Floats) -> bool:
     """
     found = False
     for k in range(len(out)):
-        (start, stop), (first, last) = run(left.offsets, k), run(right.offsets, k)
+        one, other = run_of(left, k), run_of(right, k)
         for c in range(out.shape[1]):
             out[k, c] = 0.0
-            if start < stop and first < last:
-                low, high, own = ends(left.vertices[start:stop], c)
-                least, most, theirs = ends(right.vertices[first:last], c)
+            if len(one) and len(other):
+                (low, high, own), (least, most, theirs) = ends(one, c), ends(other, c)
                 if own + theirs > FAR * ((high - low) + (most - least)):
                     out[k, c], found = EPSILON * (own + theirs), True
     return found

@@ -6,6 +6,7 @@ from randset.kernels.compiler import inlined, loop
 from randset.kernels.cuts.pieces import MOST_PLANES, Workspace, cut, dimension, load_piece
 from randset.kernels.cuts.writing import write_piece
 from randset.kernels.hulls.batch import DIM, PLANES, Output
+from randset.kernels.runs import Sets
 from randset.kernels.sets import dim_of, rows_of, vertices_of
 from randset.kernels.slack import (
     INHERITED,
@@ -49,7 +50,7 @@ def _holds(planes: Floats, vertices: Floats, p: int) -> bool:
 
 
 @inlined
-def _choose_piece(work: Workspace, both: Any, k: int, rounding: Floats) -> int:
+def _choose_piece(work: Workspace, both: tuple[Sets, Sets], k: int, rounding: Floats) -> int:
     """The side with more facets, unless it is far the coarser. -1 if the pair does not suit."""
     p, boxes, planes, more, square = dimension(work), work.boxes, 0, 0, True
     for side in range(2):
@@ -73,7 +74,9 @@ def _choose_piece(work: Workspace, both: Any, k: int, rounding: Floats) -> int:
 
 
 @inlined
-def _intersect(work: Workspace, both: Any, planes: Any, k: int, rounding: Floats) -> int:
+def _intersect(
+    work: Workspace, both: tuple[Sets, Sets], planes: Any, k: int, rounding: Floats
+) -> int:
     """A set that lies inside the other is `UNCLEAR` too, since the caller has it already."""
     piece = _choose_piece(work, both, k, rounding)
     if piece < 0:
@@ -93,7 +96,7 @@ def _intersect(work: Workspace, both: Any, planes: Any, k: int, rounding: Floats
 @loop
 def cut_pairs(
     work: Workspace,
-    both: Any,
+    both: tuple[Sets, Sets],
     planes: tuple[Floats, Floats],
     rounding: Floats,
     start: int,

@@ -12,6 +12,7 @@ from randset.kernels.compiler import inlined
 from randset.kernels.forms.lanes import LANES
 from randset.kernels.hulls.batch import PLANES, VERTICES
 from randset.kernels.intrinsics import fma, popcount, section, unsigned, width
+from randset.kernels.runs import Sets
 from randset.kernels.sets import rows_of, vertices_of
 from randset.kernels.slack import (
     allocate_box,
@@ -83,7 +84,7 @@ def _set_plane(work: Workspace, row: Floats, rounding: Floats) -> float:
 
 
 @inlined
-def load_piece(work: Workspace, sets: Any, planes: Floats, k: int, rounding: Floats) -> None:
+def load_piece(work: Workspace, sets: Sets, planes: Floats, k: int, rounding: Floats) -> None:
     vertices, sizes = vertices_of(sets, k), rows_of(sets, k, sets.sizes)
     member = run(sets.member_offsets, k)[0]
     for vertex in range(len(vertices)):

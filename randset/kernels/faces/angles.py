@@ -6,12 +6,12 @@ from randset.kernels.compiler import inlined, loop
 from randset.kernels.faces.cones import Cones
 from randset.kernels.faces.lattice import (
     ALL_FACES,
-    Sets,
     build_lattice,
     corners,
     level_of,
     sides,
 )
+from randset.kernels.runs import Sets
 from randset.kernels.status import DONE
 from randset.kernels.vectors import assign, mean, normalise, subtract
 from randset.types import Floats

@@ -4,6 +4,7 @@ A face is the union of the cones from its lowest vertex over the facets that mis
 Every term is positive, so nothing cancels however thin the set.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,6 @@ from randset.kernels.faces.lattice import (
     CONES,
     FACET_CONES,
     Lattice,
-    Sets,
     allocate_lattice,
     build_lattice,
     corners,
@@ -22,6 +22,7 @@ from randset.kernels.faces.lattice import (
     sides,
 )
 from randset.kernels.intrinsics import bits, fma, from_bits, section, unsigned, width
+from randset.kernels.runs import Sets
 from randset.kernels.slack import TOLERANCE, allocate_box, survey, width_of
 from randset.kernels.status import DONE
 from randset.kernels.vectors import (
@@ -182,6 +183,10 @@ def measure_sets(
             origin = sets.vertices[sets.offsets[k]]
             for c in range(p):
                 centroids[k, c] = fma(work.centroids[0, c], work.units[c], origin[c])
+        else:
+            measures[k] = 0.0
+            for c in range(p):
+                centroids[k, c] = math.nan
     return stop, DONE
 
 

@@ -9,15 +9,17 @@ import numpy as np
 
 from randset.kernels.compiler import inlined, step, view
 from randset.kernels.intrinsics import section, unsigned, wrapped
+from randset.kernels.runs import Sets
 from randset.kernels.status import DONE, FULL, TOO_LARGE, UNCLEAR
-from randset.kernels.vectors import assign, scramble
+from randset.kernels.vectors import assign, clear, scramble
 from randset.tolerances import MAX_BUILT_DIMENSION
-from randset.types import Floats, Ints
+from randset.types import Ints
 
 # How much to build: every face, or only those in the cones from each face's lowest vertex, for
 # the set or also for each of its facets. Cones stop at simplices.
 ALL_FACES, CONES, FACET_CONES = 0, 1, 2
 
+_LAST_EPOCH = 2**30  # An entry of the table has 31 bits for it.
 _U4, _I4, _I8 = np.uint32, np.int32, np.int64
 _FACE = np.dtype(
     [("key", _I8)]
@@ -35,17 +37,6 @@ _STATE = np.dtype(
     + [("simplicial", np.bool_)],
     align=True,
 )
-
-
-class Sets(NamedTuple):
-    vertices: Floats
-    offsets: Ints
-    dims: Ints
-    plane_offsets: Ints
-    sizes: Any
-    members: Any
-    member_offsets: Ints
-    rounding: Floats
 
 
 class Lattice(NamedTuple):
@@ -75,12 +66,6 @@ def allocate_lattice(room: int) -> Lattice:
         siblings=np.empty(room, _U4),
         spare=np.empty(8 * room, _U4),
     )
-
-
-def clear_lattice(lattice: Lattice) -> None:
-    """Make a used lattice as good as new."""
-    for array in lattice.state, lattice.table, lattice.vertices:
-        array.view(np.uint8).fill(0)
 
 
 @view
@@ -281,6 +266,9 @@ def build_lattice(lattice: Lattice, sets: Sets, index: int, extent: int) -> int:
                 at += size
         faces[0].links = state.links
 
+    if state.epoch > _LAST_EPOCH:
+        state.epoch = 0
+        clear(lattice.table, len(lattice.table))
     levels[0], levels[1] = 0, 1
     for level in range(d):
         state.epoch += 1

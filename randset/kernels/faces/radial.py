@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from randset.kernels.compiler import inlined, loop
 from randset.kernels.faces.feet import ANCHOR, CENTRE, Radial, dimension, drop_feet, span_faces
-from randset.kernels.faces.lattice import ALL_FACES, Sets, build_lattice, level_of, sides
+from randset.kernels.faces.lattice import ALL_FACES, build_lattice, level_of, sides
 from randset.kernels.faces.recursion import gather_moments, locate_feet, recurse
+from randset.kernels.runs import Sets
 from randset.kernels.status import DONE, FULL, UNCLEAR
 from randset.kernels.vectors import dot, mean
 from randset.kernels.wide import like, muladd, narrow, numbers, widen

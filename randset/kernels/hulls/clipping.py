@@ -1,6 +1,8 @@
 """Intersections in the plane: one ring, cut by the other's box and then by its slanted edges."""
 
 from randset.kernels.compiler import inlined, loop
+from randset.kernels.hulls.polygons import Table, Workspace, write_ring
+from randset.kernels.runs import Hulls, run_of
 from randset.kernels.slack import (
     HIGH,
     INHERITED,
@@ -11,13 +13,10 @@ from randset.kernels.slack import (
     survey,
     width_of,
 )
-from randset.kernels.vectors import run
-from randset.types import Floats, Ints
+from randset.kernels.status import DONE, FULL
+from randset.types import Floats
 
 FEW_SIDES = 256  # Clipping costs the product of two polygons' sides.
-
-Rings = tuple[Floats, Ints, Floats]
-"""Vertices, their offsets, and the rounding that they inherit."""
 
 
 @inlined
@@ -60,44 +59,40 @@ def _fullness(ring: Floats, box: Floats) -> float:
 
 @inlined
 def _clip(
-    ring: Floats, knife: Floats, box: Floats, shared: Floats, scratch: Floats, out: Floats
-) -> int:
-    turn = 0
+    ring: Floats, knife: Floats, box: Floats, shared: Floats, rows: Floats
+) -> tuple[int, int]:
+    """Cuts go to each half of `rows` in turn. Returns where the last begins, and its length."""
+    at, count, half = 0, len(ring), len(rows) // 2
     for side in range(4):
         c, sign = side & 1, 1.0 if side & 2 else -1.0
         end = box[HIGH if side & 2 else LOW, c]
         slack = 2.0 * (side_tolerance(box, c, end) + shared[c])
-        if len(ring):
-            count = _cut(ring, end, end, sign * (1 - c), sign * c, slack, scratch[turn])
-            ring, turn = scratch[turn, :count], 1 - turn
+        if count:
+            at = half - at
+            count = _cut(ring, end, end, sign * (1 - c), sign * c, slack, rows[at:])
+            ring = rows[at : at + count]
     for i in range(len(knife)):
         x0, y0 = knife[i - 1, 0], knife[i - 1, 1]
         nx, ny = knife[i, 1] - y0, x0 - knife[i, 0]
-        if nx and ny and len(ring):
+        if nx and ny and count:
             slack = abs(nx) * (box[TOLERANCE, 0] + shared[0])
             slack += abs(ny) * (box[TOLERANCE, 1] + shared[1])
-            count = _cut(ring, x0, y0, nx, ny, 2.0 * slack, scratch[turn])
-            ring, turn = scratch[turn, :count], 1 - turn
-    for i in range(len(ring)):
-        out[i, 0], out[i, 1] = ring[i, 0], ring[i, 1]
-    return len(ring)
+            at = half - at
+            count = _cut(ring, x0, y0, nx, ny, 2.0 * slack, rows[at:])
+            ring = rows[at : at + count]
+    return at, count
 
 
 @loop
 def clip_rings(
-    left: Rings,
-    right: Rings,
-    out: Floats,
-    counts: Ints,
-    rounding: Floats,
-    scratch: Floats,
-    boxes: Floats,
-) -> int:
-    """Write each intersection's points and the rounding that they inherit. Returns the rows."""
-    used = 0
-    for k in range(len(counts)):
-        (a0, a1), (b0, b1) = run(left[1], k), run(right[1], k)
-        ring, knife, own, box = left[0][a0:a1], right[0][b0:b1], boxes[0], boxes[1]
+    left: Hulls, right: Hulls, boxes: Floats, start: int, stop: int, work: Workspace, table: Table
+) -> tuple[int, int]:
+    """Also fills in the rounding that each intersection inherits."""
+    used, points, rounding = 0, work[1], table[0]
+    for k in range(start, stop):
+        ring, knife, own, box = run_of(left, k), run_of(right, k), boxes[0], boxes[1]
+        if 4 * (len(ring) + len(knife) + 8) > len(points):
+            return k, FULL
         survey(own, ring, left[2], k, 2)
         survey(box, knife, right[2], k, 2)
         # The edges of a thin ring are nearly parallel, so it makes the worse knife.
@@ -114,6 +109,8 @@ def clip_rings(
                 least = min(least, side_tolerance(own, c, min(abs(low), abs(high))))
                 least *= high - low <= least  # The sides of boxes stay exact unless they touch.
             rounding[k, c] = max(least / 2.0, own[INHERITED, c], box[INHERITED, c])
-        counts[k] = _clip(ring, knife, box, rounding[k], scratch, out[used:])
-        used += counts[k]
-    return used
+        at, count = _clip(ring, knife, box, rounding[k], points)
+        used = write_ring(points[at : at + count], True, 0.0, k, used, work, table)
+        if used < 0:
+            return k, -used
+    return stop, DONE

@@ -1,43 +1,16 @@
-"""Sets whose facets are known without a search: boxes, and moved and scaled copies."""
+"""Sets whose facets are known without a search: boxes. Also clouds made of others."""
 
-import math
 from typing import Any
 
-from randset.kernels.compiler import inlined, loop
+from randset.kernels.compiler import loop
 from randset.kernels.intrinsics import unsigned, width
 from randset.kernels.slack import (
-    axis_tolerance,
     inherited,
-    magnitude_of,
     plane_slack,
     set_axis,
-    survey,
-    width_of,
 )
-from randset.kernels.vectors import add_multiple, assign, clear, dot, ends, run
-from randset.tolerances import EPSILON, MAX_COORDINATE, ROUNDING, VERTEX_ERROR
-from randset.types import Axes, Bools, Floats, Ints
-
-_CLEARLY_THICK = 1e4  # slacks
-
-
-@loop
-def hull_intervals(
-    points: Floats, offsets: Ints, rounding: Floats, vertices: Floats, counts: Ints
-) -> int:
-    """Write each cloud's ends on the line. Returns their number, or -1 for a bad coordinate."""
-    used = 0
-    for k in range(len(counts)):
-        cloud, counts[k] = points[offsets[k] : offsets[k + 1]], 0
-        if len(cloud):
-            low, high, magnitude = ends(cloud, 0)
-            if not magnitude <= MAX_COORDINATE:
-                return -1
-            vertices[used, 0], vertices[used + 1, 0] = low, high
-            flat = axis_tolerance(high - low, magnitude, inherited(rounding, k, 0))
-            counts[k] = 1 + (high - low > flat)
-            used += counts[k]
-    return used
+from randset.kernels.vectors import assign, clear, run
+from randset.types import Axes, Floats, Ints
 
 
 @loop
@@ -78,69 +51,6 @@ def write_boxes(
             bit += spans
             equality += 0 if spans else 2
         vertex, row = vertex + corners, row + 2 * p
-
-
-@inlined
-def _is_thick(plane: Floats, corners: Floats, p: int) -> bool:
-    for i in range(len(corners)):
-        if plane[p] - dot(plane, corners[i], p) > _CLEARLY_THICK * plane[p + 1]:
-            return True
-    return False
-
-
-@inlined
-def _flatten(corners: Floats, plane: Floats, shift: Floats, box: Floats) -> None:
-    """Brought near the origin, a flat set would look as thick as its old rounding.
-
-    It is left so if the cure would spill one axis's rounding onto a finer axis.
-    """
-    p, miss = len(shift), 0.0
-    for i in range(len(corners)):
-        miss = max(miss, abs(plane[p] - dot(plane, corners[i], p)))
-    for c in range(p):
-        if miss * abs(plane[c]) > ROUNDING * abs(shift[c]) + VERTEX_ERROR * width_of(box, c):
-            return
-    for i in range(len(corners)):
-        add_multiple(corners[i], plane[p] - dot(plane, corners[i], p), plane, p)
-
-
-@loop
-def move_sets(
-    vertices: Floats,
-    offsets: Ints,
-    planes: Floats,
-    plane_offsets: Ints,
-    sizes: Any,
-    scales: Floats,
-    shifts: Floats,
-    rounding: Floats,
-    thick: Bools,
-    box: Floats,
-) -> None:
-    """Scale and shift in place. A set is `thick` if rounding cannot have changed its shape."""
-    p = vertices.shape[1]
-    for k in range(len(thick)):
-        corners, scale, shift = vertices[offsets[k] : offsets[k + 1]], scales[k], shifts[k]
-        thick[k] = True
-        if not len(corners):
-            continue
-        for i in range(len(corners)):
-            for c in range(p):
-                corners[i, c] = corners[i, c] * scale + shift[c]
-        survey(box, corners, rounding, k, p)
-        for row in range(plane_offsets[k], plane_offsets[k + 1]):
-            plane, travel, reach = planes[row], 0.0, 0.0
-            for c in range(p):
-                plane[c] = plane[c] * math.copysign(1.0, scale) + 0.0
-                travel += abs(plane[c] * shift[c])
-                reach += abs(plane[c]) * magnitude_of(box, c)
-            plane[p] = plane[p] * abs(scale) + dot(plane, shift, p)
-            plane[p + 1] = max(plane[p + 1] * abs(scale), plane_slack(plane, box, p))
-            plane[p + 1] += EPSILON * (abs(plane[p]) + travel)
-            if sizes[row]:
-                thick[k] &= _is_thick(plane, corners, p)
-            elif reach < 0.01 * travel:
-                _flatten(corners, plane, shift, box)
 
 
 @loop

@@ -4,9 +4,9 @@ A flat set's facets have normals within the flat. Its equalities follow, as pair
 """
 
 import math
-from typing import Any
 
 from randset.kernels.compiler import inlined, loop, step
+from randset.kernels.runs import Sets
 from randset.kernels.slack import TOLERANCE, plane_slack, survey
 from randset.kernels.vectors import (
     add_multiple,
@@ -120,7 +120,7 @@ def _span(basis: Floats, vertices: Floats, box: Floats, dim: int, p: int) -> Non
 
 
 @loop
-def fit_planes(sets: Any, planes: Floats, rounding: Floats, box: Floats, basis: Floats) -> None:
+def fit_planes(sets: Sets, planes: Floats, rounding: Floats, box: Floats, basis: Floats) -> None:
     """Finish the rows of `Sets` whose facets have their normals and members filled in."""
     p = sets.vertices.shape[1]
     for k in range(len(sets.dims)):

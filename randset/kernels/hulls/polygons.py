@@ -1,21 +1,34 @@
-"""Sets in the plane, whose vertices in counter-clockwise order say all there is to say."""
+"""Intervals and polygons, whose rings of vertices, counter-clockwise, say all there is to say."""
 
 import math
 from typing import Any
 
+import numpy as np
+
 from randset.kernels.compiler import inlined, loop, step
 from randset.kernels.hulls.planes import write_equalities, write_plane
 from randset.kernels.intrinsics import unsigned
+from randset.kernels.runs import Hulls, run_of
 from randset.kernels.slack import axis_tolerance, inherited, point_error, survey
-from randset.kernels.status import BAD_COORDINATE, NOISY
-from randset.kernels.vectors import normalise, run, subtract
+from randset.kernels.status import BAD_COORDINATE, DONE, FULL, NOISY
+from randset.kernels.vectors import ends, normalise, subtract
 from randset.tolerances import COPLANAR_FINE, MAX_COORDINATE
 from randset.types import Floats, Ints
 
 _MANY_POINTS = 24
+CLEARLY = 4.0  # tolerances, by which a vertex stands out if no hull need be taken to see it
 
 Pair = tuple[float, float]
 """A number for each axis."""
+Workspace = tuple[Floats, Floats, Floats, Ints]
+"""Rows for the rings that are written, for a cloud that a kernel makes, and for quickhull."""
+Table = tuple[Floats, Ints, Ints]
+"""For each set: the rounding that it inherits, where its ring ends, and its dimension."""
+
+
+def allocate_workspace(room: int, p: int) -> Workspace:
+    rows = np.empty((room, p)), np.empty((2 * room, p)), np.empty((2 * room + 4, p))
+    return *rows, np.empty((room + 1, 3), np.int64)
 
 
 @inlined
@@ -76,7 +89,7 @@ def _is_redundant(ring: Floats, before: int, at: int, after: int, slack: Pair) -
 
 
 @inlined
-def _copy_ring(cloud: Floats, first: int, slack: Pair, ring: Floats) -> bool:
+def copy_ring(cloud: Floats, first: int, slack: Pair, ring: Floats) -> bool:
     """Copy points that go round once, from the first on. False unless each is clearly a vertex."""
     n, convex = len(cloud), True
     ax, ay, bx, by = cloud[first - 1, 0], cloud[first - 1, 1], cloud[first, 0], cloud[first, 1]
@@ -124,7 +137,7 @@ def _polygon(
     # Start along the wider axis, unless the other one is far better resolved.
     across = 2.0 * wx * fy >= wy * fx if wx >= wy else wx * fy > 2.0 * wy * fx
     first, second = (left, right) if across else (bottom, top)
-    if ordered and _copy_ring(cloud, first, (4.0 * fx, 4.0 * fy), ring):
+    if ordered and copy_ring(cloud, first, (CLEARLY * fx, CLEARLY * fy), ring):
         return n
     ax, ay, bx, by = cloud[first, 0], cloud[first, 1], cloud[second, 0], cloud[second, 1]
     ring[0, 0], ring[0, 1], ring[1, 0], ring[1, 1] = ax, ay, bx, by
@@ -184,41 +197,58 @@ def _polygon(
     return kept
 
 
+@inlined
+def write_ring(
+    cloud: Floats, ordered: bool, noise: float, k: int, used: int, work: Workspace, table: Table
+) -> int:
+    """Append a cloud's hull as set `k`. Returns the rows now in use, or minus a status.
+
+    An `ordered` cloud is known to go once round its hull, counter-clockwise.
+    """
+    (vertices, _, scratch, stack), (rounding, offsets, dims) = work, table
+    if used + len(cloud) + 2 > len(vertices):
+        return -FULL
+    given = inherited(rounding, k, 0), inherited(rounding, k, 1)
+    count = _polygon(cloud, ordered, given, noise, vertices[used:], scratch, stack)
+    if count < 0:
+        return count
+    offsets[k + 1], dims[k] = used + count, min(count - 1, 2)
+    return used + count
+
+
 @loop
 def hull_polygons(
-    points: Floats,
-    offsets: Ints,
-    ordered: bool,
-    rounding: Floats,
-    noise: float,
-    vertices: Floats,
-    counts: Ints,
-    scratch: Floats,
-    stack: Ints,
-) -> int:
-    """Write the rings one after another. Returns their total length, or minus a status.
-
-    `ordered` clouds are known to go once round their hulls, counter-clockwise.
-    """
+    clouds: Hulls, noise: float, start: int, stop: int, work: Workspace, table: Table
+) -> tuple[int, int]:
+    """Like every loop that writes rings, returns the first set not finished and its status."""
     used = 0
-    for k in range(len(counts)):
-        cloud = points[offsets[k] : offsets[k + 1]]
-        given = inherited(rounding, k, 0), inherited(rounding, k, 1)
-        count = _polygon(cloud, ordered, given, noise, vertices[used:], scratch, stack)
-        if count < 0:
-            return count
-        counts[k] = count
-        used += count
-    return used
+    for k in range(start, stop):
+        used = write_ring(run_of(clouds, k), False, noise, k, used, work, table)
+        if used < 0:
+            return k, -used
+    return stop, DONE
 
 
 @loop
-def tabulate_rings(counts: Ints, offsets: Ints) -> None:
-    """Write the rings' offsets, and replace their counts of vertices by their dimensions."""
-    offsets[0] = 0
-    for k in range(len(counts)):
-        offsets[k + 1] = offsets[k] + counts[k]
-        counts[k] = min(counts[k] - 1, 2)
+def hull_intervals(
+    clouds: Hulls, noise: float, start: int, stop: int, work: Workspace, table: Table
+) -> tuple[int, int]:
+    """The same on the line, where no axis is noise beside another."""
+    vertices, (rounding, offsets, dims), used = work[0], table, 0
+    for k in range(start, stop):
+        cloud, count = run_of(clouds, k), 0
+        if used + 2 > len(vertices):
+            return k, FULL
+        if len(cloud):
+            low, high, magnitude = ends(cloud, 0)
+            if not magnitude <= MAX_COORDINATE:
+                return k, BAD_COORDINATE
+            vertices[used, 0], vertices[used + 1, 0] = low, high
+            flat = axis_tolerance(high - low, magnitude, inherited(rounding, k, 0))
+            count = 1 + (high - low > flat)
+        used += count
+        offsets[k + 1], dims[k] = used, count - 1
+    return stop, DONE
 
 
 @inlined
@@ -231,45 +261,13 @@ def lowest(ring: Floats) -> int:
 
 
 @loop
-def merge_edges(
-    left: Floats, left_offsets: Ints, right: Floats, right_offsets: Ints, out: Floats, offsets: Ints
-) -> None:
-    """Points whose hulls are the Minkowski sums: walk both rings' edges in order of angle."""
-    used = offsets[0] = 0
-    for k in range(len(offsets) - 1):
-        start, stop = run(left_offsets, k)
-        a = left[start:stop]
-        start, stop = run(right_offsets, k)
-        b = right[start:stop]
-        n, m = len(a), len(b)
-        if n and m:
-            i, j = lowest(a), lowest(b)
-            while n + m:
-                out[used, 0], out[used, 1] = a[i, 0] + b[j, 0], a[i, 1] + b[j, 1]
-                used += 1
-                i1, j1 = i + 1 if i + 1 < len(a) else 0, j + 1 if j + 1 < len(b) else 0
-                ux, uy = a[i1, 0] - a[i, 0], a[i1, 1] - a[i, 1]
-                vx, vy = b[j1, 0] - b[j, 0], b[j1, 1] - b[j, 1]
-                u_out = (ux > 0.0) | ((ux == 0.0) & (uy > 0.0))
-                v_out = (vx > 0.0) | ((vx == 0.0) & (vy > 0.0))
-                turn = ux * vy - uy * vx
-                first = turn >= 0.0 if u_out == v_out else u_out
-                advance = (m == 0) | ((n > 0) & first)
-                i, j = i1 if advance else i, j if advance else j1
-                n, m = n - advance, m - (not advance)
-        offsets[k + 1] = used
-
-
-@loop
-def polygon_planes(
-    vertices: Floats, offsets: Ints, rounding: Floats, planes: Floats, basis: Floats, box: Floats
-) -> None:
+def polygon_planes(rings: Hulls, planes: Floats, scratch: Floats) -> None:
     """The rows that `hull_clouds` would write for each ring."""
-    row = 0
-    for k in range(len(offsets) - 1):
-        ring = vertices[offsets[k] : offsets[k + 1]]
+    row, box, basis = 0, scratch[:4], scratch[4:]
+    for k in range(len(rings[1]) - 1):
+        ring = run_of(rings, k)
         n = len(ring)
-        survey(box, ring, rounding, k, 2)
+        survey(box, ring, rings[2], k, 2)
         for i in range(n if n > 1 else 0):
             after = i + 1 if i + 1 < n else 0
             dx, dy = ring[i, 0] - ring[after, 0], ring[i, 1] - ring[after, 1]
@@ -298,9 +296,11 @@ def polygon_edges(offsets: Ints, plane_offsets: Ints, sizes: Any, members: Any) 
 
 
 @loop
-def measure_polygons(vertices: Floats, offsets: Ints, measures: Floats, centroids: Floats) -> None:
-    for k in range(len(measures)):
-        ring = vertices[offsets[k] : offsets[k + 1]]
+def measure_polygons(
+    rings: Hulls, start: int, stop: int, measures: Floats, centroids: Floats
+) -> None:
+    for k in range(start, stop):
+        ring = run_of(rings, k)
         n = len(ring)
         if n == 0:
             measures[k], centroids[k, 0], centroids[k, 1] = 0.0, math.nan, math.nan

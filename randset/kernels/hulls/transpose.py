@@ -6,13 +6,25 @@ In high dimensions a set with few facets has so many vertices that their hull is
 from typing import Any
 
 from randset.kernels.compiler import loop
-from randset.kernels.vectors import clear
-from randset.types import Ints
+from randset.kernels.runs import Sets
+from randset.kernels.vectors import assign, clear
+from randset.types import Floats, Ints
 
 
 @loop
-def transpose_facets(polar: Any, offsets: Ints, all_sizes: Any, members: Any) -> None:
-    """Fill in the sizes and members of sets whose vertices follow the facets of polar `Sets`."""
+def transpose_facets(
+    polar: Sets,
+    offsets: Ints,
+    rows: Floats,
+    facet_rows: Ints,
+    planes: Floats,
+    all_sizes: Any,
+    members: Any,
+) -> None:
+    """Fill in the facets of sets whose vertices follow the facets of polar `Sets`.
+
+    `facet_rows` says which row each vertex of a polar stands for.
+    """
     p, row = polar.vertices.shape[1], 0
     for k in range(len(polar.dims)):
         poles, sizes = polar.offsets[k + 1] - polar.offsets[k], all_sizes[row:]
@@ -23,6 +35,7 @@ def transpose_facets(polar: Any, offsets: Ints, all_sizes: Any, members: Any) ->
             sizes[pole] += 1
         start = 0
         for pole in range(poles):  # For now, where each facet's next member goes.
+            assign(planes[row + pole], rows[facet_rows[polar.offsets[k] + pole]], p + 2)
             sizes[pole], start = start, start + sizes[pole]
         at = first
         for vertex in range(offsets[k + 1] - offsets[k]):

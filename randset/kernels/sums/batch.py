@@ -4,10 +4,9 @@ Each loop returns how many pairs it has dealt with. It stops at one that there i
 leaves the summary of a pair that it cannot settle as it was.
 """
 
-from typing import Any
-
 from randset.kernels.compiler import inlined, loop
 from randset.kernels.hulls.batch import Output
+from randset.kernels.runs import Sets
 from randset.kernels.sets import dim_of, rows_of, vertices_of
 from randset.kernels.status import DONE, FULL, UNCLEAR
 from randset.kernels.sums.faces import TIED_MARGIN, Workspace, add_plane, dimension, load_summands
@@ -24,7 +23,9 @@ def _is_worthwhile(left: Floats, right: Floats) -> bool:
 
 
 @inlined
-def _overlay(work: Workspace, both: Any, planes: tuple[Floats, Floats], k: int) -> int:
+def _overlay(
+    work: Workspace, both: tuple[Sets, Sets], planes: tuple[Floats, Floats], k: int
+) -> int:
     for side in range(2):
         first, own = work.state[0].facets, rows_of(both[side], k, planes[side])
         status = add_own_facets(work, side, own, rows_of(both[side], k, both[side].sizes))
@@ -40,7 +41,7 @@ def _overlay(work: Workspace, both: Any, planes: tuple[Floats, Floats], k: int) 
 @loop
 def sum_by_overlay(
     work: Workspace,
-    both: Any,
+    both: tuple[Sets, Sets],
     planes: tuple[Floats, Floats],
     rounding: Floats,
     start: int,
@@ -63,7 +64,7 @@ def sum_by_overlay(
 
 
 @loop
-def embed_pairs(both: Any, points: Floats, offsets: Ints) -> None:
+def embed_pairs(both: tuple[Sets, Sets], points: Floats, offsets: Ints) -> None:
     """Cayley's embedding: the left summand at height 0 on a new axis, and the right one at 1."""
     p = points.shape[1] - 1
     used = offsets[0] = 0
@@ -81,7 +82,7 @@ def embed_pairs(both: Any, points: Floats, offsets: Ints) -> None:
 
 
 @inlined
-def _slice_embedding(work: Workspace, hulls: Any, planes: Floats, k: int) -> int:
+def _slice_embedding(work: Workspace, hulls: Sets, planes: Floats, k: int) -> int:
     """The facets of the embedding's hull that touch both summands are those of the sum."""
     member = hulls.member_offsets[k]
     for row in range(hulls.plane_offsets[k], hulls.plane_offsets[k + 1]):
@@ -102,8 +103,8 @@ def _slice_embedding(work: Workspace, hulls: Any, planes: Floats, k: int) -> int
 @loop
 def sum_by_embedding(
     work: Workspace,
-    both: Any,
-    hulls: Any,
+    both: tuple[Sets, Sets],
+    hulls: Sets,
     planes: Floats,
     rounding: Floats,
     start: int,
