@@ -11,6 +11,7 @@ from randset.geometry.halfspaces import intersections
 from randset.geometry.ragged import check_size, counts_of, offsets_of
 from randset.geometry.thin import guarded_rows
 from randset.geometry.threads import in_chunks
+from randset.kernels.convex.centre_line import Blocks, fill_blocks
 from randset.kernels.convex.meeting import allocate_meeting, meet_all_pairs
 from randset.kernels.convex.simplex import Side, lay_out
 from randset.kernels.convex.support import meet_by_planes
@@ -20,12 +21,13 @@ from randset.kernels.convex.touching import (
     allocate_touching,
     touch_pairs,
 )
-from randset.kernels.packed import PACK, allocate_packs
+from randset.kernels.packed import PACK, TAGS, allocate_packs
 from randset.types import Bools, Floats, Ints
 
 _GLANCE = 64  # sets, from which the common frame is chosen
 _ALIKE = 8.0  # Axes whose typical widths are within this factor share a unit.
 _BLOCK_PAIRS = 2**14
+_POLES_FOR_A_VERTEX = 3
 
 
 def meet(left: Batch, right: Batch, count: int) -> Bools:
@@ -75,7 +77,7 @@ def meeting_pairs(batch: Batch, tests: Batch) -> Bools:
     def solve(start: int, stop: int) -> None:
         work = allocate_meeting(p, stop - start, most + batch.most(start, stop))
         sets = _side(batch, own, own_balls, shrink, start, stop)
-        meet_all_pairs(work, sets, test_side, verdicts, start, axes_of(batch))
+        meet_all_pairs(work, *sets, *test_side, verdicts, start, axes_of(batch))
 
     in_chunks(solve, len(batch), batch.mean_count * 15 * p * (1 + len(tests) / 120))
     if verdicts.max(initial=0) > MEETS:
@@ -97,7 +99,9 @@ def _typical_widths(batch: Batch, tests: Batch) -> Floats:
     return np.ldexp(1.0, np.frexp(np.where(typical > 0, typical, typical.max()))[1])
 
 
-def _side(batch: Batch, framed: Batch, balls: Floats, shrink: float, start: int, stop: int) -> Side:
+def _side(
+    batch: Batch, framed: Batch, balls: Floats, shrink: float, start: int, stop: int
+) -> tuple[Side, Blocks]:
     offsets = batch.offsets[start : stop + 1]
     vertices, ends = (
         framed.vertices[offsets[0] : offsets[-1]],
@@ -112,5 +116,18 @@ def _side(batch: Batch, framed: Batch, balls: Floats, shrink: float, start: int,
         ends,
         np.zeros((stop - start, batch.p, 2)),
     )
-    lay_out(side, vertices, framed.rows[0], framed.rows[1][start:], shrink, axes_of(batch))
-    return side
+    planes, plane_offsets = framed.rows[0], framed.rows[1][start : stop + 1]
+    lay_out(side, vertices, planes, plane_offsets, shrink, axes_of(batch))
+    blocks = _allocate_blocks(counts_of(offsets), counts_of(plane_offsets), batch.p)
+    fill_blocks(blocks, side, planes, plane_offsets, shrink, axes_of(batch))
+    return side, blocks
+
+
+def _allocate_blocks(vertices: Ints, facets: Ints, p: int) -> Blocks:
+    """Leaves out the sets that the simplex method does, and poles that would cost more than it."""
+    vertices = vertices * (vertices <= TAGS)
+    rows = np.zeros((-(-len(vertices) // PACK), PACK, 2), np.int64)
+    each = rows.reshape(-1, 2)[: len(vertices)]
+    each[:, 0], each[:, 1] = vertices, facets * (facets <= _POLES_FOR_A_VERTEX * vertices)
+    offsets = offsets_of(rows.max(axis=1).ravel())
+    return Blocks(allocate_packs(offsets[-1] * p), offsets, each)

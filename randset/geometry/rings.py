@@ -43,7 +43,7 @@ def add_polygons(left: Batch, right: Batch, count: int, rounding: Floats | None)
 
 
 def clip_polygons(left: Batch, right: Batch, count: int) -> Batch:
-    inputs, rounding = (left.hulls, right.hulls, np.empty((2, 4, 2))), np.empty((count, 2))
+    inputs, rounding = (left.hulls, right.hulls), np.empty((count, 2))
     rows, cost = 2 * (left.mean_count + right.mean_count + 8), left.mean_count * right.mean_count
     return _build(clip_rings, inputs, count, 2, rounding, rows, 100 + 10 * cost)
 

@@ -37,6 +37,7 @@ _MOST_BYTES = 2**25  # of the arrays that an uncompiled call would copy
 _SUBJECTS = {
     "convex": "distances and nearest points",
     "convex.ascent": "Chebyshev centres",
+    "convex.centre_line": "capacity",
     "convex.halfspaces": "intersections of halfspaces",
     "convex.meeting": "capacity",
     "convex.simplex": "capacity",

@@ -5,16 +5,22 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import shapely
 from scipy.spatial import ConvexHull, HalfspaceIntersection
 
 import randset as rs
+from randset.caching import kept
 from randset.geometry import halfspaces
-from randset.geometry.batch import concatenate
+from randset.geometry.batch import Batch, concatenate
 from randset.geometry.cutting import cut_solids
 from randset.geometry.fans import sums_from_faces
-from randset.geometry.hulls import hulls, hulls_in_floats, rings
+from randset.geometry.hulls import hulls, hulls_in_floats
+from randset.geometry.lattices import FIRST_ROOM
+from randset.geometry.measures import measures_and_centroids
 from randset.geometry.output import build_sets
+from randset.geometry.rings import add_polygons, rings
 from randset.geometry.sums import minkowski_sums, zonotopes
+from randset.kernels.faces.cones import allocate_cones
 from randset.kernels.hulls import triangles
 
 COUNTS = {3: 60, 4: 20, 5: 4}
@@ -220,7 +226,8 @@ def test_a_ring_that_is_in_order_gives_the_hull_of_its_points():
     points[:100, 3] = (points[:100, 2] + points[:100, 4]) / 2
     points[100:200, :, 1] *= np.logspace(-16, -8, 100)[:, None]
     points, offsets = points.reshape(-1, 2) @ rng.normal(size=(2, 2)), 7 * np.arange(301)
-    found, expected = (rings(points, offsets, None, ordered=flag) for flag in (True, False))
+    unchecked, origin = Batch(points, offsets, np.full(300, 2), None), built(np.zeros((1, 1, 2)))
+    found, expected = add_polygons(unchecked, origin, 300, None), rings(points, offsets, None)
     assert {2, 6, 7} <= set(found.counts)
     np.testing.assert_array_equal(found.offsets, expected.offsets)
     np.testing.assert_array_equal(found.vertices, expected.vertices)
@@ -233,3 +240,43 @@ def test_operands_may_differ_in_their_layout(operation):
     left.rounding = np.zeros((3, 4)).T
     left.facets.planes.flags.writeable = False
     np.testing.assert_array_equal(operation(left, right, 4).vertices, expected.vertices)
+
+
+def polygon(sides, rng):
+    angles = np.linspace(0, 2 * np.pi, sides, endpoint=False) + rng.uniform()
+    return np.column_stack([np.cos(angles), np.sin(angles)]) + 0.1 * rng.normal(size=2)
+
+
+def test_rings_that_outgrow_their_workspace_match_shapely():
+    rng = np.random.default_rng(3)
+    sides = np.r_[np.full(3000, 3), 5000, np.full(3000, 4), 200, 200]
+    clouds = [polygon(count, rng) for count in sides]
+    sets, knife = rs.hull(clouds), rs.hull(polygon(5, rng))
+    np.testing.assert_array_equal(sets.n_vertices, sides)
+    shapes = np.array([shapely.Polygon(cloud) for cloud in clouds])
+    np.testing.assert_allclose(sets.volume, shapely.area(shapes), rtol=1e-12)
+    common = shapely.area(shapely.intersection(shapes, knife.to_shapely()))
+    np.testing.assert_allclose((sets & knife).volume, common, rtol=1e-10)
+    directions = rng.normal(size=(7, 2))
+    reach = sets.support(directions) + knife.support(directions)
+    np.testing.assert_allclose((sets + knife).support(directions), reach, atol=1e-12)
+
+
+@pytest.mark.parametrize("p", [1, 2])
+def test_a_moved_ring_is_the_hull_of_its_moved_vertices(p):
+    rng = np.random.default_rng(p)
+    sets = rs.hull([rng.normal(size=(count, p)) for count in rng.integers(1, 9, 200)])
+    scales, shifts = rng.choice([-2.0, 0.0, 0.5, 3.0], 200), 9 * rng.normal(size=(200, p))
+    clouds = [s * own + x for s, own, x in zip(scales, sets.vertices, shifts, strict=True)]
+    singly = [own * s + x for s, own, x in zip(scales, sets, shifts, strict=True)]
+    for moved in sets * scales + shifts, rs.concatenate(singly):
+        np.testing.assert_array_equal(moved.dim, rs.hull(clouds).dim)
+        np.testing.assert_array_equal(moved.to_ragged()[0], rs.hull(clouds).to_ragged()[0])
+
+
+def test_a_kept_lattice_outlives_the_numbers_of_its_table():
+    cube = built(np.array([list(itertools.product([0, 2], repeat=4))]))
+    state = kept(allocate_cones, FIRST_ROOM, 4)[1][0]
+    state["epoch"] = 2**31 - 2
+    assert measures_and_centroids(cube)[0] == pytest.approx(16)
+    assert state["epoch"] == 4

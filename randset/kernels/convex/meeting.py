@@ -1,7 +1,8 @@
 """Whether each of many sets meets each of many tests.
 
-Balls settle the clear pairs. The simplex method settles most others, but only with a certificate:
-a separating direction or a common point. What remains, such as touching, is left to `touch`.
+Balls and the line between their middles settle the clear pairs. The simplex method settles most
+others, but only with a certificate: a separating direction or a common point. What remains, such
+as touching, is left to `touch`.
 The certificates hold in any frame, so the one that the batch shares affects only the speed.
 """
 
@@ -10,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from randset.kernels.compiler import inlined, loop, view
+from randset.kernels.convex.centre_line import Blocks, place, settle
 from randset.kernels.convex.simplex import (
+    BLUR,
     MAX_PACKED_DIMENSION,
     PACKS,
     PROGRAM,
@@ -42,6 +45,8 @@ class Meeting(NamedTuple):
     numbers: Any
     ended: Ints
     waiting: Ints
+    steps: Any  # from each set to the test, with their slack, in blocks
+    found: Any
 
 
 def allocate_meeting(p: int, sets: int, points: int) -> Meeting:
@@ -51,6 +56,8 @@ def allocate_meeting(p: int, sets: int, points: int) -> Meeting:
         allocate_packs(_PROGRAMS * PACKS),
         np.empty(_PROGRAMS, np.int64),
         np.empty(sets, np.int64),
+        allocate_packs((sets // PACK + 1) * (p + 1)),
+        allocate_packs(2),
     )
 
 
@@ -58,17 +65,22 @@ def allocate_meeting(p: int, sets: int, points: int) -> Meeting:
 def _sift(work: Meeting, sets: Side, tests: Side, j: int, out: Any, axes: Axes) -> int:
     """Settle what balls can, and list the sets for the simplex method. Returns their number."""
     p, other, waiting = width(axes, 0), tests.balls[j], 0
+    own_inner, own_outer, own_slack = other[p], other[p + 1], other[p + 2]
+    packed = p <= MAX_PACKED_DIMENSION and tests.offsets[j + 1] - tests.offsets[j] <= TAGS
     for k in range(len(sets.balls)):
         ball, square = sets.balls[k], 0.0
         for c in range(p):
-            square = fma(ball[c] - other[c], ball[c] - other[c], square)
-        inner = ball[p] + other[p]
-        outer = ball[p + 1] + other[p + 1] + ball[p + 2] + other[p + 2]
+            work.steps[place(k // PACK, c, k % PACK, p + 1)] = step = other[c] - ball[c]
+            square = fma(step, step, square)
+        inner, radii, slack = ball[p] + own_inner, ball[p + 1] + own_outer, ball[p + 2] + own_slack
+        work.steps[place(k // PACK, p, k % PACK, p + 1)], outer = (
+            BLUR * radii + slack,
+            radii + slack,
+        )
         out[k] = within = square <= inner * abs(inner)
         near = (not within) & (square <= outer * outer)
-        most = max(sets.offsets[k + 1] - sets.offsets[k], tests.offsets[j + 1] - tests.offsets[j])
-        suits = (inner > 1e-4 * outer) & (most <= TAGS) & (1.0 / _RANGE < outer < _RANGE)
-        suits &= p <= MAX_PACKED_DIMENSION
+        suits = packed & (sets.offsets[k + 1] - sets.offsets[k] <= TAGS) & (inner > 1e-4 * outer)
+        suits &= (outer > 1.0 / _RANGE) & (outer < _RANGE)
         if near & (not suits):
             out[k] = touch(work.touching, sets.hulls, k, tests.hulls, j, axes)
         work.waiting[waiting] = k
@@ -108,13 +120,21 @@ def _advance(work: Meeting, slots: int, sets: Side, tests: Side, p: int) -> int:
 
 @loop
 def meet_all_pairs(
-    work: Meeting, sets: Side, tests: Side, out: Any, start: int, axes: Axes
+    work: Meeting,
+    sets: Side,
+    own: Blocks,
+    tests: Side,
+    theirs: Blocks,
+    out: Any,
+    start: int,
+    axes: Axes,
 ) -> None:
     """Fill a row of `out` for each test, with a column for each set from column `start` on."""
     p, programs, ended = width(axes, 0), work.programs, work.ended
     for j in range(len(out)):
         meets = section(out[j], start, len(sets.balls))
-        waiting = _sift(work, sets, tests, j, meets, axes)
+        near = work.waiting[: _sift(work, sets, tests, j, meets, axes)]
+        waiting = settle(work.steps, work.found, near, own, theirs, j, meets, p)
         locate(programs[_PROGRAMS], tests, j, p)
         slots = free = min(waiting, _PROGRAMS)
         for slot in range(slots):
@@ -126,14 +146,7 @@ def meet_all_pairs(
                     waiting -= 1
                     k = unsigned(work.waiting[unsigned(waiting)])
                     locate(programs[slot], sets, k, p)
-                    begin(
-                        programs[slot],
-                        _numbers(work, slot),
-                        sets,
-                        tests,
-                        j,
-                        p,
-                    )
+                    begin(programs[slot], _numbers(work, slot), sets, tests, j, p)
                 else:
                     slots -= 1
                     programs[slot] = programs[slots]

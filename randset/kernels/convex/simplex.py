@@ -23,7 +23,7 @@ from randset.types import Axes, Floats, Ints
 BLUR = 4e-6  # bounds what single precision does to a dot product, as a share of the sets' radii
 
 _F4, _I4 = np.float32, np.int32
-_LEAN, _FADING = 4.0, 0.6
+_LEAN, _FADING = 2.0, 0.6
 _LAST_LEAN = _LEAN * _FADING**48  # A program that takes more rounds is cycling.
 MAX_PACKED_DIMENSION = 8  # The packs below leave room for no more.
 _STEP, _AIM, _ENTERING, _FACTORS, _BASIS, PACKS = 9, 10, 11, 12, 13, 22
@@ -112,7 +112,7 @@ def begin(program: Any, numbers: Any, sets: Side, tests: Side, j: int, p: int) -
 
 @inlined
 def aim(program: Any, numbers: Any, p: int) -> None:
-    """The dual, leaning toward the step while it is still rough: that saves a round in eight."""
+    """The dual, leaning toward the step while it is still rough, which saves rounds."""
     lean = program.lean * numbers[p * PACK + p]
     for c in range(p):
         numbers[_AIM * PACK + c] = fma(lean, numbers[_STEP * PACK + c], numbers[c * PACK + p])

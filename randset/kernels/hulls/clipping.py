@@ -85,12 +85,12 @@ def _clip(
 
 @loop
 def clip_rings(
-    left: Hulls, right: Hulls, boxes: Floats, start: int, stop: int, work: Workspace, table: Table
+    left: Hulls, right: Hulls, start: int, stop: int, work: Workspace, table: Table
 ) -> tuple[int, int]:
     """Also fills in the rounding that each intersection inherits."""
-    used, points, rounding = 0, work[1], table[0]
+    used, points, scratch, rounding = 0, work[1], work[2], table[0]
     for k in range(start, stop):
-        ring, knife, own, box = run_of(left, k), run_of(right, k), boxes[0], boxes[1]
+        ring, knife, own, box = run_of(left, k), run_of(right, k), scratch[:4], scratch[4:8]
         if 4 * (len(ring) + len(knife) + 8) > len(points):
             return k, FULL
         survey(own, ring, left[2], k, 2)
