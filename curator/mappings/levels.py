@@ -130,21 +130,21 @@ def fit_levels(members: MeasuredMembers, thetas: Floats) -> Floats:
     (features, usable), (squares, variances) = _features(members), _errors(members, thetas[sets])
     attainable = np.where(usable, squares + variances, np.inf).min(axis=1, keepdims=True)
     kept = (usable.sum(axis=1) > 1) & (attainable[:, 0] > 0)
-    features, usable, losses = features[kept], usable[kept], squares[kept] / attainable[kept]
-    flat = features.reshape(-1, features.shape[-1])
+    # Levels come first, since NumPy is slow to reduce along a short last axis.
+    usable, losses = usable[kept].T.copy(), (squares[kept] / attainable[kept]).T.copy()
+    flat = features[kept].T.reshape(features.shape[-1], -1)
+    barrier = np.where(usable, 0.0, -np.inf)
 
     def risk(coefficients: Floats, loss: Floats) -> tuple[float, Floats]:
-        gains = np.where(usable, (flat @ coefficients).reshape(usable.shape), -np.inf)
-        chances = np.exp(gains - gains.max(axis=1, keepdims=True))
-        chances /= chances.sum(axis=1, keepdims=True)
-        expected = np.vecdot(chances, loss)
-        total = expected.sum() + 1e-9
-        slope = (chances * (loss - expected[:, None])).ravel() @ flat / total
-        return np.log(
-            total
-        ) + _RIDGE * coefficients @ coefficients, slope + 2 * _RIDGE * coefficients
+        gains = (coefficients @ flat).reshape(usable.shape) + barrier
+        chances = np.exp(gains - gains.max(axis=0))
+        chances /= chances.sum(axis=0)
+        expected = np.einsum("jn,jn->n", chances, loss)
+        total, penalty = expected.sum() + 1e-9, _RIDGE * coefficients
+        slope = flat @ (chances * (loss - expected)).ravel() / total
+        return np.log(total) + penalty @ coefficients, slope + 2 * penalty
 
-    coefficients = np.zeros(flat.shape[1])
+    coefficients = np.zeros(len(flat))
     # Raw losses span many orders of magnitude, so start from a gentler version of them.
     for loss in np.log1p(losses), losses.clip(max=100), losses.clip(max=1e8):
         fitted = minimize(

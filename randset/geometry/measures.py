@@ -7,6 +7,7 @@ import numpy as np
 
 from randset.caching import kept
 from randset.geometry.batch import Batch
+from randset.geometry.intervals import lengths_and_middles
 from randset.geometry.lattices import FIRST_ROOM, Kernel, lattice_runner, mean_incidences
 from randset.geometry.ragged import check_size, offsets_of
 from randset.geometry.threads import in_chunks
@@ -37,6 +38,8 @@ def over_cones(kernel: Kernel, batch: Batch, *arguments: Any) -> None:
 
 
 def measures_and_centroids(batch: Batch) -> tuple[Floats, Floats]:
+    if batch.p == 1:
+        return lengths_and_middles(batch)
     count = len(batch.dims)
     measures, centroids = np.empty(count), np.empty((count, batch.p))
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from randset.errors import PrecisionError
+from randset.geometry import intervals
 from randset.geometry.batch import Batch
 from randset.geometry.hulls import derived_hulls
 from randset.geometry.lattices import lattice_runner, mean_incidences
@@ -25,9 +26,13 @@ def integrate_radially(
     if degree < derivative:
         return np.zeros((len(batch), 1)), np.zeros((len(batch), 1, batch.p))
     request = Request(degree - derivative, t_min, t_max, derivative, EPSILON)
-    scalars, vectors, settled = attempt(batch, request, np.zeros(len(batch)))
+    if batch.p == 1:
+        scalars, vectors = intervals.radial_integrals(batch, degree, t_min, t_max, derivative)
+        settled = np.isfinite(scalars[:, -1]) & np.isfinite(vectors[:, -1, 0])
+    else:
+        scalars, vectors, settled = attempt(batch, request, np.zeros(len(batch)))
     wide = request._replace(epsilon=4 * EPSILON**2)
-    for safer in _in_one_piece, _by_simplices:
+    for safer in (_in_one_piece, _by_simplices) if batch.p > 1 else ():
         again = np.flatnonzero(~settled)
         if len(again):
             scalars[again], vectors[again], settled[again] = safer(batch.take(again), wide)
