@@ -25,9 +25,9 @@ from curator.privacy.influences import (
     LARGEST_WEIGHT,
     STRATA,
     Influences,
+    exact_multipliers,
     stratum_sums,
     stratum_tops,
-    whole_multipliers,
 )
 from curator.privacy.statistics import Frame, SumNoise
 from curator.privacy.sums import STEP, Neighbours, Steps, Table, row_count
@@ -178,9 +178,9 @@ class LeastSquares(AdaptiveStatistic):
             fit = self._fit(output[0].reshape(len(tallies), -1), noise)
             # Each influence is taken over about the deviation of its coefficient.
             a = fit.a / np.sqrt(fit.noise + fit.classical)[..., None]
-            multipliers = whole_multipliers(np.concatenate([a, fit.r], axis=1) / self.limits)
+            multipliers = exact_multipliers(np.concatenate([a, fit.r], axis=1) / self.limits)
             facts = repeat(stratum_tops(noise.sd / STEP / weight)), repeat(weight)
-            strata = np.concatenate(list(map(stratum_sums, tallies, *multipliers, *facts)), None)
+            strata = np.concatenate(list(map(stratum_sums, tallies, multipliers, *facts)), None)
             output.append(add_noise(strata) / weight)
         return np.concatenate([each.reshape(*sums.shape[:-1], -1) for each in output], axis=-1)
 

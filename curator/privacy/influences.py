@@ -59,19 +59,18 @@ def stratum_tops(sd: float) -> Floats:
     return np.asarray(min(_FIRST_NOISE / max(sd, 1e-300), _FIRST_TOP) * _RATIO ** np.arange(STRATA))
 
 
-def whole_multipliers(vectors: Floats) -> tuple[Floats, Floats]:
-    """Public vectors (..., d) as whole numbers, and the units (..., 1) that those count.
+def exact_multipliers(vectors: Floats) -> Floats:
+    """Public vectors (..., d), each rounded to whole multiples of a power of two.
 
     Their products with rows are then exact, so no row's terms depend on its place in the table.
     """
     vectors = np.nan_to_num(vectors).clip(-1e60, 1e60)
-    units = abs(vectors).max(axis=-1, keepdims=True).clip(1e-60) / _LARGEST_MULTIPLIER
-    return np.rint(vectors / units), units
+    exponents = np.frexp(abs(vectors).max(axis=-1, keepdims=True).clip(1e-60))[1]
+    units = np.ldexp(1 / _LARGEST_MULTIPLIER, exponents)
+    return np.asarray(np.rint(vectors / units) * units)
 
 
-def stratum_sums(
-    tally: VectorTally, multipliers: Floats, units: Floats, tops: Floats, weight: int
-) -> Steps:
+def stratum_sums(tally: VectorTally, multipliers: Floats, tops: Floats, weight: int) -> Steps:
     """The sums (STRATA, p) of the squared influences, each over the top of its row's stratum.
 
     The p + 1 `multipliers` are the a_j and then r. A row's terms are whole numbers, none negative,
@@ -80,7 +79,6 @@ def stratum_sums(
     parts = []
     for vectors, counts in tally.slices():
         products = multipliers @ vectors
-        products *= units
         np.square(products, out=products)
         terms, residual = products[:-1], products[-1]
         size = sum(terms) * residual  # in one order, however many rows there are

@@ -118,9 +118,11 @@ def _are_multiples(values: Floats, grain: float) -> Bools:
     times, far = round(1 / grain), grain / _SINGLE_PRECISION / 99
     misses = values * times
     misses -= np.rint(misses)
-    kept = np.abs(misses, out=misses) <= 1 / 100
-    near = slice(*values.searchsorted([-far, far]))
-    kept[near] &= misses[near] <= _SINGLE_PRECISION * times * abs(values[near])
+    reach = _SINGLE_PRECISION * times * max(-values[0], values[-1])
+    kept = np.abs(misses, out=misses) <= min(reach, 1 / 100)
+    start, stop = values.searchsorted([-far, far])
+    near = start + np.flatnonzero(kept[start:stop])
+    kept[near] = misses.take(near) <= _SINGLE_PRECISION * times * abs(values.take(near))
     return np.asarray(kept)
 
 

@@ -67,7 +67,7 @@ def _read_rows(
             every = dict.fromkeys(map(str, range(layout.width)), _TEXT)
             parsed = np.delete(np.arange(count), skipped)
             empty[parsed] = _blank(_parse(layout, every, mark, has_quotes)[0])
-    elif count and all(column.null_count or column.type == _TEXT for column in table.columns):
+    elif count and _may_have_blank_rows(table):
         # A row is empty only if its unwanted cells are too, and NA is not empty.
         empty[blank_lines(layout.body, layout.delimiter)] = True
     empty[skipped] = True
@@ -113,6 +113,11 @@ def _check_unnamed(layout: Layout, filled: Bools, rows: Ints | range) -> None:
         )
     if not (layout.quoted and layout.row_names) and np.any(filled != layout.row_names):
         raise uneven_row(rows[filled.argmax()], layout.width, len(layout.names))
+
+
+def _may_have_blank_rows(table: pa.Table) -> bool:
+    numeric = table.select([field.name for field in table.schema if field.type != _TEXT])
+    return all(column.null_count for column in numeric.columns) and bool(_blank(numeric).any())
 
 
 def _blank(table: pa.Table) -> Bools:

@@ -61,7 +61,9 @@ def keep_returns_in_cells(text: pa.Buffer, delimiter: str, width: int) -> pa.Buf
 
 
 def holds(text: pa.Buffer, character: str) -> bool:
-    return any((block == ord(character)).any() for _, block in _blocks(text))
+    # Seen as one string, a block is searched several times as fast as it is compared.
+    strings = (block.view(f"S{len(block)}") for _, block in _blocks(text, size=1 << 24))
+    return any(np.strings.find(string, character.encode())[0] >= 0 for string in strings)
 
 
 def count_lines(text: pa.Buffer) -> int:
@@ -99,8 +101,9 @@ def _line_ends(block: NDArray[np.uint8]) -> Bools:
     return np.asarray(feeds[:-1] | (returns & ~feeds[1:]) if returns.any() else feeds[:-1])
 
 
-def _blocks(text: pa.Buffer, overlap: int = 0) -> Iterator[tuple[int, NDArray[np.uint8]]]:
+def _blocks(
+    text: pa.Buffer, overlap: int = 0, size: int = _SCAN_BYTES
+) -> Iterator[tuple[int, NDArray[np.uint8]]]:
     """Pieces of the text with their positions, each ending with the first bytes of the next."""
     codes = np.frombuffer(text, np.uint8)
-    starts = range(0, len(codes), _SCAN_BYTES)
-    return ((at, codes[at : at + _SCAN_BYTES + overlap]) for at in starts)
+    return ((at, codes[at : at + size + overlap]) for at in range(0, len(codes), size))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from curator.privacy.gram import LARGEST_FACTOR
-from curator.privacy.influences import stratum_sums, stratum_tops, whole_multipliers
+from curator.privacy.influences import exact_multipliers, stratum_sums, stratum_tops
 from curator.privacy.sums import CHUNK_ROWS, STEP, Neighbours
 from curator.studies.rows import read_rows
 from tests.privacy.neighbours import exact_sums, largest_change, largest_distance, sums_of
@@ -99,7 +99,7 @@ def test_the_gram_matrix_is_exact_in_chunks_and_in_blocks():
 def test_in_the_second_round_a_row_adds_its_own_terms_and_no_more_than_the_weight(size):
     (statistic,), rng = regression_study(k=12).model.mechanisms[0].parts, np.random.default_rng(0)
     table, weight = linear_table(12, 300), 2**41
-    facts = *whole_multipliers(size * rng.normal(size=(14, 14)) / statistic.limits), stratum_tops(1)
+    facts = exact_multipliers(size * rng.normal(size=(14, 14)) / statistic.limits), stratum_tops(1)
     whole, apart = statistic.add_up(table), statistic.add_up(table, np.arange(300), 300)
     terms = np.array([stratum_sums(tally, *facts, weight) for tally in apart[:, 0]])
     assert terms.sum(axis=0).tolist() == stratum_sums(whole.item(), *facts, weight).tolist()
