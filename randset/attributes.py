@@ -31,7 +31,7 @@ Method = Literal["auto", "exact", "walk"]
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
-    view.setflags(False)  # `write`, which takes twice as long as a keyword
+    view.setflags(False)  # type: ignore[call-arg]  # `write=False` takes twice as long
     return view
 
 

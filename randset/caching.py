@@ -32,10 +32,9 @@ def kept(allocate: Callable[..., Workspace], *sizes: Any) -> Workspace:
 
     Making a small workspace costs more than using it.
     """
-    try:
-        work: Workspace = _kept.__dict__[allocate, sizes]
-    except KeyError:
-        work = _kept.__dict__[allocate, sizes] = without_names(allocate(*sizes))
+    own: dict[Any, Workspace] = _kept.__dict__
+    if (work := own.get((allocate, sizes))) is None:
+        work = own[allocate, sizes] = without_names(allocate(*sizes))
     return work
 
 

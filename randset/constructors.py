@@ -25,7 +25,7 @@ from randset.geometry.ragged import check_size, counts_of, interleave, offsets_o
 from randset.polytope import Polytope, PolytopeArray, Sets, joined
 from randset.types import Floats, Ints, Matrices, Matrix, Vector
 
-_SEQUENCE = list | tuple
+_SEQUENCE = (list, tuple)
 
 
 @overload

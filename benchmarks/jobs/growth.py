@@ -23,7 +23,8 @@ from benchmarks.clouds import Clouds
 from benchmarks.harness import Contender, Outcome, timed
 
 ON_REQUEST = True
-_LONG_ENOUGH, _FIRST_SIZE, _LARGEST = 0.02, 50, 100_000
+_LONG_ENOUGH, _FIRST_SIZE = 0.02, 50
+_MOST_NUMBERS = 400_000  # in the smaller input, so that a quick operation does not fill the memory
 
 
 class Sets:
@@ -182,20 +183,24 @@ def command(package: Any, *arguments: str) -> None:
 
 @dataclass(frozen=True)
 class Growth:
-    """An expression in the attributes of ``inputs(size)``, which has `each` items to a unit."""
+    """An expression in the attributes of ``inputs(size)``, which has `each` items to a unit.
+
+    A unit takes about so many `numbers`.
+    """
 
     name: str
     expression: str
     inputs: Callable[[int], Any]
+    numbers: int
     per: str = "set"
     each: int = 1
 
     def measure(self, quick: bool) -> Outcome:
-        size = _FIRST_SIZE
+        size, largest = _FIRST_SIZE, _MOST_NUMBERS // self.numbers
         with TemporaryDirectory() as folder, contextlib.chdir(Path(folder)):
             self._seconds(size)
-            while (small := self._seconds(size)) < _LONG_ENOUGH and size < _LARGEST and not quick:
-                size = min(4 * size, _LARGEST)
+            while (small := self._seconds(size)) < _LONG_ENOUGH and size < largest and not quick:
+                size = min(4 * size, largest)
             large = self._seconds(10 * size)
         scale = 1e6 / (size * self.each)
         peers = {f"at {size * self.each:,}": scale * small}
@@ -216,7 +221,8 @@ def jobs() -> Iterator[Growth]:
     for lines, dimensions in (ANY_DIMENSION, (2, 5, 23)), (FEW_DIMENSIONS, (2, 4)):
         for line in lines.strip().splitlines():
             for p in dimensions:
-                yield Growth(f"{line}, p = {p}", line, partial(Sets, p))
+                yield Growth(f"{line}, p = {p}", line, partial(Sets, p), p * (p + 6))
     for line in TABLES.strip().splitlines():
         for name in STUDIES.split():
-            yield Growth(f"{line.partition('(')[0]}, {name}", line, partial(Rows, name), "row", 20)
+            title = f"{line.partition('(')[0]}, {name}"
+            yield Growth(title, line, partial(Rows, name), 60, "row", 20)

@@ -162,12 +162,12 @@ class Quantiles(AdaptiveStatistic):
         last = Histogram(np.c_[first.edges[:, 0], edges], counts, sds[-1], first)
         from_noise = last.rank_noise(self.shares)
         target, sd = self.shares * last.total, np.sqrt(from_noise + self._sampling(last))
+        commonest = GRAINS[by_grain.argmax(axis=1), None] * (by_grain.max(1)[:, None] > 3 * sds[0])
+        usual = commonest * ((commonest > grain) & (commonest >= 1))
         # Where rows may lie anywhere in a cell, an interval that enters it takes all of it. A cell
         # that merges many earlier ones is heavy without holding a heap.
-        commonest = GRAINS[by_grain.argmax(axis=1), None] * (by_grain.max(1)[:, None] > 3 * sds[0])
-        is_rounded = (commonest > grain) & (commonest >= 1)
         fine = np.diff(search(earlier, last.edges)) <= 2
-        uneven = ((last.peaks | is_rounded) & fine) | last.unforeseen
+        uneven = (last.peaks & fine) | last.unforeseen
         # Where only some values are rounded, they heap at the cuts: at the top of their cells.
         rounded = by_grain[:, GRAINS >= 0.5].max(axis=1, keepdims=True)
         top_heavy = fine & (grain == 0) & (rounded > np.maximum(4 * sds[0], last.total / 20))
@@ -187,6 +187,9 @@ class Quantiles(AdaptiveStatistic):
                 finer = last.spread_over(np.c_[first.edges[:, 0], earlier], cell, share)
                 values = np.where(self._in_tail & pick(inner & ~fine, cell), finer, values)
             low, high = pick(last.edges, cell), pick(last.edges, cell + 1)
+            # Most rows lie on multiples of the usual unit, even if it is not sure that all do.
+            heap = on_grain(values, usual, np.floor if side < 0 else np.ceil).clip(low, high)
+            values = np.where(pick(fine, cell), heap, values)
             least, most = on_grain(low, grain, np.floor) + grain, on_grain(high, grain, np.floor)
             whole = on_grain(values.clip(least, most), grain, np.ceil)
             values = np.where(most > low, whole, values)  # a bound may be off the grain

@@ -318,3 +318,16 @@ def test_long_ids_kept_as_doubles_are_spelled_in_full():
     ids = np.array([12345678901, 1e15 + 1, 0.5, 1e30, np.inf, np.nan])
     found = rs.read_columns({"id": ids}, ["id"], text=["id"])["id"]
     assert list(found) == ["12345678901", "1000000000000001", "0.5", "1e+30", "inf", ""]
+
+
+def test_missing_cells_in_different_rows_do_not_make_an_empty_row(saved):
+    for last, expected in ("", [1, np.nan]), (",\n", [1, np.nan]), ("NA,\n", [1, np.nan, np.nan]):
+        assert_array_equal(
+            rs.read_columns(saved(f"x,y\n1,\n,2\n{last}"), ["x", "y"])["x"], expected
+        )
+
+
+def test_a_quote_is_found_at_the_end_of_a_long_file(saved):
+    rows = 2**22 + 5
+    path = saved("x,z\n" + "1,a\n" * rows + '2,"b\n3,c"\n')
+    assert rs.read_columns(path, ["x"])["x"].sum() == rows + 2

@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -157,6 +158,23 @@ def shift(source, target):
         target[i] = source[i]
 
 
+class Range(NamedTuple):
+    start: int
+    stop: int
+
+
+class Slice(NamedTuple):
+    values: np.ndarray
+    ends: Range
+
+
+def total_of(part: Slice):
+    total = 0.0
+    for i in range(part.ends.start, part.ends.stop):
+        total += part.values[i]
+    return total
+
+
 @pytest.fixture
 def fresh(tmp_path, monkeypatch):
     """Makes kernels as a new process would, with a cache that starts empty."""
@@ -206,6 +224,17 @@ def test_a_kernel_that_python_cannot_run_is_compiled(fresh):
     totals = np.zeros(2, np.int64)
     fresh(store_float)(totals)
     assert totals.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("setting", ["auto", "always"])
+def test_plain_tuples_share_the_code_of_named_ones(fresh, monkeypatch, setting):
+    monkeypatch.setenv("RANDSET_COMPILE", setting)
+    kernel, values = fresh(total_of), np.arange(9.0)
+    for _ in range(2):
+        assert kernel((values, (2, 5))) == 9
+        assert kernel(Slice(values, Range(1, 3))) == 3
+        assert kernel((np.arange(9), (2, 4))) == 5
+    assert len(kernel.signatures) == (2 if setting == "always" else 0)
 
 
 def test_arrays_that_overlap_still_share_their_memory():

@@ -78,6 +78,7 @@ def test_ties_are_found_and_covered(values, bounds):
         ("randhie", "mdvis", 2000, 1),
         ("gapminder", "gdpPercap", 2000, 1),
         ("avocado", "AveragePrice", 2000, 1),
+        ("scorecard", "earnings_med", 16000, 0.1),
     ],
 )
 def test_intervals_cover_on_real_columns(source, column, rows, epsilon, noise):
@@ -106,6 +107,13 @@ def test_the_error_is_that_of_the_sample_quantile_however_loose_the_bounds():
             study(q=0.5, rows=2000, bounds=(0, upper), epsilon=3), {"x": values}, 400
         )
         assert result.rmse == pytest.approx(sampling, rel=0.12)
+
+
+def test_values_in_hundreds_get_narrow_intervals_where_the_noise_hides_that():
+    values = np.random.default_rng(0).lognormal(10.4, 0.35, 20_000).round(-2)
+    result = curator.evaluate(study(epsilon=0.1), {"x": values}, 200)
+    assert result.coverage >= 0.93
+    assert np.linalg.norm(result.width) < 1.5 * 3.92 * result.rmse
 
 
 @pytest.mark.parametrize("method", ["normal", "rows"])
