@@ -1,15 +1,7 @@
-"""A cached property that is safe to fork, and workspaces that are kept between calls."""
+"""A cached property that is safe to fork."""
 
 import functools
-import threading
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
-
-from randset.kernels.tuples import without_names
-
-Workspace = TypeVar("Workspace")
-
-_SMALL_ROOM = 136  # not a power of two, whose rows would share cache sets
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from functools import cached_property
@@ -24,23 +16,4 @@ else:
             return instance.__dict__.setdefault(self.attrname, self.func(instance))
 
 
-_kept = threading.local()
-
-
-def kept(allocate: Callable[..., Workspace], *sizes: Any) -> Workspace:
-    """This thread's ``allocate(*sizes)``, for kernels: its tuples are `without_names`.
-
-    Making a small workspace costs more than using it.
-    """
-    own: dict[Any, Workspace] = _kept.__dict__
-    if (work := own.get((allocate, sizes))) is None:
-        work = own[allocate, sizes] = without_names(allocate(*sizes))
-    return work
-
-
-def with_room(allocate: Callable[..., Workspace], room: int, p: int) -> Workspace:
-    """``allocate(room, p)`` or a larger one, which is `kept` if it is small."""
-    return kept(allocate, _SMALL_ROOM, p) if room <= _SMALL_ROOM else allocate(room, p)
-
-
-__all__ = ["cached_property", "kept", "with_room"]
+__all__ = ["cached_property"]

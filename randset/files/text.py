@@ -62,13 +62,14 @@ def keep_returns_in_cells(text: pa.Buffer, delimiter: str, width: int) -> pa.Buf
 
 def holds(text: pa.Buffer, character: str) -> bool:
     # Seen as one string, a block is searched several times as fast as it is compared.
-    strings = (block.view(f"S{len(block)}") for _, block in _blocks(text, size=1 << 24))
+    strings = (block.view(f"S{len(block)}") for _, block in _blocks(text, 128 * _SCAN_BYTES))
     return any(np.strings.find(string, character.encode())[0] >= 0 for string in strings)
 
 
 def count_lines(text: pa.Buffer) -> int:
     """Lines end in LF, CR or both, and the last may have no ending."""
-    return 1 + sum(int(np.count_nonzero(_line_ends(block))) for _, block in _blocks(text, 1))
+    blocks = _blocks(text, _SCAN_BYTES, 1)
+    return 1 + sum(int(np.count_nonzero(_line_ends(block))) for _, block in blocks)
 
 
 def blank_lines(text: pa.Buffer, delimiter: str) -> Ints:
@@ -78,7 +79,7 @@ def blank_lines(text: pa.Buffer, delimiter: str) -> Ints:
     line = re.compile(rf"{cell}(?:{re.escape(delimiter)}{cell})*+(?![^\r\n])".encode())
     view, lines = memoryview(text), 1
     found = [np.flatnonzero([bool(line.match(view))])]
-    for start, block in _blocks(text, 2):
+    for start, block in _blocks(text, _SCAN_BYTES, 2):
         if len(block) < _SCAN_BYTES + 2:
             block = np.append(block, np.uint8(_LF))
         # Few lines get past a look at their first two bytes.
@@ -102,7 +103,7 @@ def _line_ends(block: NDArray[np.uint8]) -> Bools:
 
 
 def _blocks(
-    text: pa.Buffer, overlap: int = 0, size: int = _SCAN_BYTES
+    text: pa.Buffer, size: int, overlap: int = 0
 ) -> Iterator[tuple[int, NDArray[np.uint8]]]:
     """Pieces of the text with their positions, each ending with the first bytes of the next."""
     codes = np.frombuffer(text, np.uint8)

@@ -4,13 +4,13 @@ import functools
 
 import numpy as np
 
-from randset.caching import with_room
 from randset.geometry.batch import Batch
 from randset.geometry.extents import balls, extreme_vertices
 from randset.geometry.measures import over_cones
 from randset.geometry.ragged import longest
 from randset.geometry.rational import deepest
 from randset.geometry.threads import in_chunks
+from randset.geometry.workspaces import with_room
 from randset.kernels.convex.ascent import allocate_program, inscribe_balls
 from randset.kernels.faces.angles import steiner_points
 from randset.tolerances import MAX_COORDINATE

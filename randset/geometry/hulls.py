@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from randset.caching import kept
 from randset.errors import LimitError, PrecisionError
 from randset.geometry.arguments import check_coordinates
 from randset.geometry.batch import Batch, Facets, concatenate
@@ -14,6 +13,7 @@ from randset.geometry.output import Piece, Results, build_sets
 from randset.geometry.ragged import check_size, counts_of, gather, longest, offsets_of
 from randset.geometry.rings import NoisyAxisError, rings
 from randset.geometry.threads import in_chunks
+from randset.geometry.workspaces import kept
 from randset.kernels import status
 from randset.kernels.hulls import triangles, workspace
 from randset.kernels.hulls.batch import ROUTE, WIDE_ROUTE, allocate_output, hull_clouds

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from randset.caching import kept
 from randset.geometry.batch import Batch
 from randset.geometry.intervals import lengths_and_middles
 from randset.geometry.lattices import FIRST_ROOM, Kernel, lattice_runner, mean_incidences
 from randset.geometry.ragged import check_size, offsets_of
 from randset.geometry.threads import in_chunks
+from randset.geometry.workspaces import kept
 from randset.kernels.faces import cones
 from randset.kernels.hulls.polygons import measure_polygons
 from randset.tolerances import MAX_SCRATCH_BYTES

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from randset.caching import with_room
 from randset.geometry.batch import Batch
 from randset.geometry.extents import axes_of, balls, bounds
 from randset.geometry.halfspaces import intersections
 from randset.geometry.ragged import check_size, counts_of, offsets_of
 from randset.geometry.thin import guarded_rows
 from randset.geometry.threads import in_chunks
+from randset.geometry.workspaces import with_room
 from randset.kernels.convex.centre_line import Blocks, fill_blocks
 from randset.kernels.convex.meeting import allocate_meeting, meet_all_pairs
 from randset.kernels.convex.simplex import Side, lay_out

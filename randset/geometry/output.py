@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from randset.caching import kept
 from randset.geometry.batch import Batch, Facets
 from randset.geometry.ragged import check_size, join_each
 from randset.geometry.threads import in_chunks
+from randset.geometry.workspaces import kept
 from randset.kernels.hulls.batch import (
     DIM,
     MEMBERS,

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from randset.caching import with_room
 from randset.geometry.batch import Batch, Facets
 from randset.geometry.hulls import derived_hulls, hulls_in_floats, hulls_with_routes, merge
 from randset.geometry.lattices import as_sets
 from randset.geometry.ragged import counts_of, gather, join_each, longest, offsets_of
 from randset.geometry.threads import in_chunks
+from randset.geometry.workspaces import with_room
 from randset.kernels import status
 from randset.kernels.convex import halfspaces as kernels
 from randset.kernels.convex.ascent import Program, allocate_program

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from randset.caching import kept
 from randset.geometry.batch import Batch
 from randset.geometry.extents import axes_of, bounds
 from randset.geometry.halfspaces import intersections
 from randset.geometry.hulls import boxes
 from randset.geometry.ragged import window
 from randset.geometry.threads import MOST_WORK, in_chunks
+from randset.geometry.workspaces import kept
 from randset.kernels.convex import proximity
 from randset.kernels.convex.wolfe import allocate_corral
 from randset.tolerances import EPSILON, ILL_SCALED

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from randset.caching import with_room
 from randset.errors import LimitError
 from randset.geometry.arguments import check_coordinates
 from randset.geometry.batch import Batch
 from randset.geometry.ragged import join
 from randset.geometry.threads import in_chunks
+from randset.geometry.workspaces import with_room
 from randset.kernels.hulls.clipping import clip_rings
 from randset.kernels.hulls.polygons import allocate_workspace, hull_intervals, hull_polygons
 from randset.kernels.slack import NO_ROUNDING

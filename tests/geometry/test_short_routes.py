@@ -9,7 +9,6 @@ import shapely
 from scipy.spatial import ConvexHull, HalfspaceIntersection
 
 import randset as rs
-from randset.caching import kept
 from randset.geometry import halfspaces
 from randset.geometry.batch import Batch, concatenate
 from randset.geometry.cutting import cut_solids
@@ -20,6 +19,7 @@ from randset.geometry.measures import measures_and_centroids
 from randset.geometry.output import build_sets
 from randset.geometry.rings import add_polygons, rings
 from randset.geometry.sums import minkowski_sums, zonotopes
+from randset.geometry.workspaces import kept
 from randset.kernels.faces.cones import allocate_cones
 from randset.kernels.hulls import triangles
 

@@ -74,7 +74,8 @@ def test_a_distribution_as_text(text):
 
 
 def test_plain_uniform_means_the_whole_space():
-    posterior = curator.posterior(RegimeLimit(cube(1, upper=4.0), (1,)), 0, "uniform", "uniform")
+    model = RegimeLimit(cube(1, upper=4.0), (1,))
+    posterior = curator.posterior(model, 0, "uniform", "uniform", rng=0)
     assert posterior.pdf(3.0) == pytest.approx(0.25, rel=1e-4)
 
 
