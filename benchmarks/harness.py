@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 from unittest import mock
@@ -47,6 +48,7 @@ class Outcome:
     peers: Mapping[str, float] = field(default_factory=dict)
     faults: Sequence[str] = ()
     free: float = 0.0
+    remarks: Sequence[str] = ()
 
     @property
     def ratio(self) -> float:
@@ -73,6 +75,7 @@ class Race:
     batch size that keeps it busy for a tenth of a second, up to `max_size`, unless `size` fixes
     it. A contender may be a plain function of the batch. Answers are compared on the smallest
     batch, to within `tolerance` times the largest magnitude in ours, or by `agree(ours, theirs)`.
+    A peer that differs is at fault itself only if another agrees with us on that same batch.
     A time within `free` microseconds meets the goal whatever the peers take.
     """
 
@@ -89,18 +92,24 @@ class Race:
     free: float = 0.0
 
     def measure(self, quick: bool) -> Outcome:
-        ours = _contender(self.ours)
-        size, seconds = self._time(ours, quick)
-        peers, faults = {}, []
+        size, seconds = self._time(_contender(self.ours), quick)
+        peers, faults, remarks = {}, [], []
         for name, entry in self.peers.items():
-            peer = _contender(entry)
-            peer_size, peer_seconds = self._time(peer, quick)
+            peer_size, peer_seconds = self._time(_contender(entry), quick)
             peers[name] = 1e6 * peer_seconds / peer_size
-            batch = self.inputs(min(size, peer_size))
-            answers = [each.answer(timed(each, batch)[0]) for each in (ours, peer)]
-            if not (self.agree or self._close)(*answers):
+            agrees = partial(self._agrees, self.inputs(min(size, peer_size)))
+            if agrees(name):
+                continue
+            if witness := next(filter(agrees, self.peers.keys() - {name}), None):
+                remarks.append(f"{name} differs from {witness} and from us")
+            else:
                 faults.append(f"disagrees with {name}")
-        return Outcome(1e6 * seconds / size, f"µs/{self.per}", self.goal, peers, faults, self.free)
+        value, unit = 1e6 * seconds / size, f"µs/{self.per}"
+        return Outcome(value, unit, self.goal, peers, faults, self.free, remarks)
+
+    def _agrees(self, batch: Any, peer: str) -> bool:
+        both = map(_contender, (self.ours, self.peers[peer]))
+        return (self.agree or self._close)(*(each.answer(timed(each, batch)[0]) for each in both))
 
     def _close(self, ours: Any, theirs: Any) -> bool:
         ours, theirs = np.asarray(ours, float), np.asarray(theirs, float)

@@ -39,7 +39,7 @@ def figure(value: float) -> str:
 
 def cells(outcome: Outcome) -> list[str]:
     ours = f"{figure(outcome.value)} {outcome.unit}"
-    verdict = "; ".join(outcome.faults) or ("met" if outcome.met else "missed")
+    verdict = "; ".join(outcome.faults or ["met" if outcome.met else "missed", *outcome.remarks])
     if not outcome.peers:
         return [ours, "", "", f"≤ {outcome.goal:g} {outcome.unit}", verdict]
     value, peer = min((value, peer) for peer, value in outcome.peers.items())
