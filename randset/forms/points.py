@@ -9,6 +9,7 @@ import numpy as np
 from randset.caching import cached_property
 from randset.forms import slack
 from randset.forms.base import Form, Terms, count_of, products, spread, times, writable
+from randset.geometry import extents
 from randset.geometry.batch import Batch
 from randset.geometry.hulls import hulls
 from randset.geometry.ragged import check_size, counts_of
@@ -50,7 +51,9 @@ class Points(Form):
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
-        return self.points.min(axis=1), self.points.max(axis=1)
+        count, n, p = self.points.shape
+        rows, offsets = writable(self.points).reshape(-1, p), n * np.arange(count + 1)
+        return extents.bounds(Batch(rows, offsets, offsets[1:], None))
 
     @cached_property
     def slacks(self) -> Floats:

@@ -5,23 +5,35 @@ is checked against the multipliers that end the ascent, and one that they do not
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from randset.kernels.compiler import inlined, loop, step
 from randset.kernels.convex.wolfe import Corral, allocate_corral, shortest
+from randset.kernels.forms.lanes import LANES
+from randset.kernels.intrinsics import width
 from randset.kernels.slack import allocate_box, survey, width_of
 from randset.kernels.status import DONE, UNCLEAR
-from randset.kernels.vectors import add_multiple, assign, clear, dot, extend_basis, reject, rescale
+from randset.kernels.vectors import (
+    add_multiple,
+    assign,
+    clear,
+    dot,
+    extend_basis,
+    fixed_axes,
+    reject,
+    rescale,
+)
 from randset.kernels.wide import narrow, widen
 from randset.tolerances import ROUNDING, THICKNESS
-from randset.types import Bools, Floats, Ints
+from randset.types import Axes, Bools, Floats, Ints
 
 _RADIUS_ERROR = 1e-9
 
 
 class Program(NamedTuple):
+    axes: Axes
     corral: Corral
     rows: Floats  # in the frame: the normal, the room at the present point, and the slack
     sources: Ints
@@ -35,19 +47,25 @@ class Program(NamedTuple):
 
 
 def allocate_program(rows: int, p: int) -> Program:
-    rows += p
+    rows += p + LANES
     return Program(
+        axes=fixed_axes(p),
         corral=allocate_corral(p),
         rows=np.empty((rows, p + 2)),
         sources=np.empty(rows, np.int64),
         active=np.empty((rows, p)),
         active_rows=np.empty(rows, np.int64),
-        columns=np.empty((p + 2, rows)),
+        columns=np.zeros((p + 2, rows)),
         basis=np.empty((p + 1, p)),
         box=allocate_box(p),
         shift=np.empty(p),
         vectors=np.zeros((3, p)),
     )
+
+
+@inlined
+def dimension(work: Program) -> Any:
+    return width(work.axes, len(work.shift))
 
 
 @inlined
@@ -65,7 +83,7 @@ def deepen(work: Program, count: int, known: int) -> tuple[int, float, float, in
 
     Returns a status, that room, its rounding, and the number of multipliers: see `binding`.
     """
-    rows, x, p, corral, scale = work.rows, work.shift, len(work.shift), work.corral, 1.0
+    rows, x, p, corral, scale = work.rows, work.shift, dimension(work), work.corral, 1.0
     for _ in range(200 + 2 * count):
         least = math.inf
         for i in range(count):
@@ -129,7 +147,7 @@ def residual(work: Program, used: int, p: int) -> float:
 @inlined
 def _inscribe(work: Program, planes: Floats, count: int, centre: Floats) -> tuple[float, bool]:
     """Move the centre. Returns the radius, and whether the multipliers show that it is largest."""
-    p, units, known, widest = len(centre), work.vectors[1], (len(planes) - count) // 2, 0.0
+    p, units, known, widest = dimension(work), work.vectors[1], (len(planes) - count) // 2, 0.0
     for c in range(p):
         widest = max(widest, width_of(work.box, c))
     for c in range(p):

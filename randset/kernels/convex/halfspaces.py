@@ -11,7 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from randset.kernels.compiler import inlined, loop, step
-from randset.kernels.convex.ascent import Program, binding, combined, deepen, residual, room
+from randset.kernels.convex.ascent import (
+    Program,
+    binding,
+    combined,
+    deepen,
+    dimension,
+    residual,
+    room,
+)
+from randset.kernels.forms.lanes import LANES, copies, fused, highest, larger, load, store
 from randset.kernels.intrinsics import bits, fma, from_bits, select
 from randset.kernels.runs import Sets
 from randset.kernels.slack import INHERITED, magnitude_of, point_error, survey, width_of
@@ -133,7 +142,7 @@ def _normalise_rows(work: Program, count: int, p: int) -> None:
 
 @inlined
 def _load(work: Program, rows: Floats, x: Floats, units: Floats, rounding: Floats) -> None:
-    p, margins = len(x), work.vectors[1]
+    p, margins = dimension(work), work.vectors[1]
     for c in range(p):
         margins[c] = THICKNESS * units[c] + point_error(abs(x[c]), rounding[c])
     for i in range(len(rows)):
@@ -185,7 +194,7 @@ def _find_interior(
     work: Program, count: int, bounded: bool, verdict: Any, equalities: Ints, tight: Bools
 ) -> int:
     """Take one equality at a time until the rest leave room. Returns how many rows remain."""
-    p = len(work.shift)
+    p = dimension(work)
     verdict.dim, verdict.status = p, UNCLEAR
     while verdict.dim:
         known = p - verdict.dim
@@ -232,7 +241,7 @@ def find_poles(
 
     With `bounded`, each set is known to lie within a unit of its centre along every axis.
     """
-    p, used = poles.shape[1], 0
+    p, used = dimension(work), 0
     for k in range(start, stop):
         first, last, verdict = systems.offsets[k], systems.offsets[k + 1], found.verdicts[k]
         x, units, rounding = systems.centres[k], systems.units[k], systems.rounding[k]
@@ -271,12 +280,11 @@ def count_corners(verdicts: Any, dims: Ints, plane_offsets: Ints, offsets: Ints,
 
 
 @inlined
-def _needs_polish(rows: Floats, tight: Ints, x: Floats) -> bool:
+def _needs_polish(rows: Floats, tight: Ints, x: Floats, p: int) -> bool:
     """Whether a vertex misses a row by more than rounding, or is nearly a round number.
 
     A row that has a single axis sets that coordinate, which takes no more than a division.
     """
-    p = len(x)
     for source in tight:
         row, used, axis = rows[source], 0, 0
         gap, size = row[p], abs(row[p])
@@ -317,7 +325,7 @@ def _lay_out_checks(work: Program, rows: Floats, tight: Bools, x: Floats) -> boo
 
     A step that is on the plane has at least the product that follows the row's normal.
     """
-    p, margins, columns = len(x), work.vectors[1], work.columns
+    p, margins, columns = dimension(work), work.vectors[1], work.columns
     for c in range(p):
         error = point_error(magnitude_of(work.box, c), work.box[INHERITED, c])
         margins[c] = max(THICKNESS * width_of(work.box, c), error) + NEGLIGIBLE
@@ -331,6 +339,8 @@ def _lay_out_checks(work: Program, rows: Floats, tight: Bools, x: Floats) -> boo
         for c in range(p):
             columns[c, i] = rows[i, c] * inverse
         columns[p, i] = (gap - slack) * inverse - VERTEX_ERROR
+    for c in range(p):
+        store(columns[c], len(rows), copies(0.0))
     return True
 
 
@@ -344,15 +354,15 @@ def _product(work: Program, row: int, step: Floats, p: int) -> float:
 
 @inlined
 def _largest_product(work: Program, count: int, step: Floats, p: int) -> Any:
-    products, largest = work.columns[p + 1], 0
-    clear(products, count)
-    for c in range(p):
-        column, factor = work.columns[c], step[c]
-        for i in range(count):
-            products[i] = fma(column[i], factor, products[i])
-    for i in range(count):
-        largest = max(largest, bits(products[i]))
-    return from_bits(largest)
+    """Keeps all the products, in the last row of the columns."""
+    largest = copies(0.0)
+    for i in range(0, count, LANES):
+        products = copies(0.0)
+        for c in range(p):
+            products = fused(load(work.columns[c], i), step[c], products)
+        store(work.columns[p + 1], i, products)
+        largest = larger(largest, products)
+    return highest(largest)
 
 
 @step
@@ -363,25 +373,26 @@ def _check(
 
     One that is barely outside, since nearly equal vertices were merged, is drawn toward `x`.
     """
-    p, step, member, flat = len(x), work.vectors[2], 0, 0
+    p, step, member, flat = dimension(work), work.vectors[2], 0, 0
     if not _lay_out_checks(work, rows, tight, x):
         return False
     for i in range(len(rows)):
         work.active_rows[flat] = i
         flat += tight[i]
+    check_all = len(rows) * len(vertices) <= _MOST_CHECKS
     for v in range(len(vertices)):
         vertex, size, furthest = vertices[v], sizes[v] if len(members) else 0, 0.0
         for c in range(p):
             step[c] = vertex[c] - x[c]
+        if check_all:
+            furthest = _largest_product(work, len(rows), step, p)
         for i in range(size + flat):
             row = work.sources[members[member + i]] if i < size else work.active_rows[i - size]
-            product = _product(work, row, step, p)
+            product = work.columns[p + 1, row] if check_all else _product(work, row, step, p)
             if not product >= work.columns[p, row]:
                 return False
             furthest = max(furthest, product)
         member += size
-        if len(rows) * len(vertices) <= _MOST_CHECKS:
-            furthest = _largest_product(work, len(rows), step, p)
         if not furthest <= 1.0 + VERTEX_ERROR:
             return False
         for c in range(p if furthest > 1.0 else 0):
@@ -420,7 +431,7 @@ def read_vertices(
 
     `facet_rows` gets the row that each vertex of those hulls is the pole of.
     """
-    p, rows, tight = poles.shape[1], systems.rows, work.active_rows
+    p, rows, tight = dimension(work), systems.rows, work.active_rows
     for k in range(start, stop):
         verdict, vertices = found.verdicts[k], out[offsets[k] : offsets[k + 1]]
         if verdict.status != DONE:
@@ -450,7 +461,7 @@ def read_vertices(
             member += sizes[v]
             for c in range(p):
                 vertices[v, c] = x[c] + units[c] * (facets[v, c] / facets[v, p])
-            if _needs_polish(rows, tight[: known + sizes[v]], vertices[v]):
+            if _needs_polish(rows, tight[: known + sizes[v]], vertices[v], p):
                 _polish(work, rows, tight[: known + sizes[v]], units, vertices[v])
         # Poles that barely surround the origin belong to a set that is very long, or unbounded.
         if verdict.largest <= MAX_ASPECT * nearest:
