@@ -20,7 +20,7 @@ import curator.cli
 import randset as rs
 import randset.cli
 from benchmarks.clouds import Clouds
-from benchmarks.harness import Contender, Outcome, timed
+from benchmarks.harness import REPEATS, Contender, Outcome, timed
 
 ON_REQUEST = True
 _LONG_ENOUGH, _FIRST_SIZE = 0.02, 50
@@ -199,9 +199,10 @@ class Growth:
         size, largest = _FIRST_SIZE, _MOST_NUMBERS // self.numbers
         with TemporaryDirectory() as folder, contextlib.chdir(Path(folder)):
             self._seconds(size)
-            while (small := self._seconds(size)) < _LONG_ENOUGH and size < largest and not quick:
+            while self._seconds(size) < _LONG_ENOUGH and size < largest and not quick:
                 size = min(4 * size, largest)
-            large = self._seconds(10 * size)
+            runs = range(1 if quick else REPEATS)
+            small, large = (min(self._seconds(n) for _ in runs) for n in (size, 10 * size))
         scale = 1e6 / (size * self.each)
         peers = {f"at {size * self.each:,}": scale * small}
         return Outcome(scale * large / 10, f"µs/{self.per}", 0.67, peers)
