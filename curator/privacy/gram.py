@@ -16,16 +16,17 @@ from randset.types import Floats, Ints
 LARGEST_FACTOR = 2**19
 """The products of `CACHED_ROWS` such whole numbers add up without rounding."""
 CACHED_ROWS, _CACHED_NUMBERS = 4096, 2**16
+_FEW = 10
 
 
 def whole_factors(entries: Iterable[Floats], limits: Floats, rows: int) -> NDArray[np.float32]:
     """Vectors (d, n) with these entries rounded to whole numbers, and `limits` on them enforced.
 
-    Single precision holds them exactly. The entries are overwritten.
+    Single precision holds them exactly.
     """
     vectors = np.empty((len(limits), rows), np.float32)
     for entry, whole, limit in zip(entries, vectors, limits.tolist(), strict=True):
-        whole[:] = np.rint(entry, out=entry)
+        np.rint(entry, out=whole)
         if not -limit <= whole.min(initial=0) <= whole.max(initial=0) <= limit:
             np.maximum(np.fmin(whole, limit), -limit, out=whole)  # which also does away with a NaN
     return vectors
@@ -87,4 +88,10 @@ class VectorTally:
     def gram(self) -> Steps:
         """The upper triangle of Σ v v′."""
         upper = _triangle(len(self._pieces[0]))
-        return self.total([((v if n is None else v * n) @ v.T)[upper] for v, n in self.slices()])
+        parts = [_products(v if n is None else v * n, v)[upper] for v, n in self.slices()]
+        return self.total(parts)
+
+
+def _products(left: Floats, right: Floats) -> Floats:
+    """``left @ right.T``, which BLAS is slow at for a few long rows."""
+    return np.asarray(np.vecdot(left[:, None], right) if len(left) < _FEW else left @ right.T)

@@ -7,6 +7,7 @@ divided into strata by the size of their influence, and each stratum has noise o
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +82,7 @@ def stratum_sums(tally: VectorTally, multipliers: Floats, tops: Floats, weight: 
         products = multipliers @ vectors
         np.square(products, out=products)
         terms, residual = products[:-1], products[-1]
-        size = sum(terms) * residual  # in one order, however many rows there are
+        size = reduce(np.add, terms) * residual  # in one order, however many rows there are
         later = np.flatnonzero(size > tops[0])  # few rows are past the first stratum
         stratum, top = tops[:-1].searchsorted(size[later]), np.full(len(size), tops[0])
         top[later] = np.maximum(tops[stratum], size[later])

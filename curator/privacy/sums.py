@@ -26,6 +26,8 @@ STEP = 2.0**-32
 """Terms are rounded to multiples of this, so that their sums are exact."""
 CHUNK_ROWS = 1 << 15  # fits the cache, and a chunk's steps add up exactly in a double
 _CHUNKS_IN_64_BITS = 1 << 9  # so each adds 2⁵³ at most
+_COPIES = 8
+_TURNS = np.arange(CHUNK_ROWS) % _COPIES
 
 
 @dataclass(frozen=True)
@@ -125,10 +127,13 @@ class RowTerms(ABC):
             starts = block * self.size + (0 if starts is None else starts)
         if starts is None:
             return np.asarray(steps.sum(axis=1), np.int64)[None]
-        sums = np.zeros(blocks * self.size)
+        # Rows take turns among copies of a few sums, so that no addition waits for the one before.
+        copies = _COPIES if blocks * self.size * _COPIES <= len(starts) <= CHUNK_ROWS else 1
+        sums = np.zeros((blocks * self.size, copies))
+        places = starts * copies + _TURNS[: len(starts)] if copies > 1 else starts
         for offset, term in enumerate(steps):
-            np.add.at(sums[offset:], starts, term)
-        return sums.astype(np.int64).reshape(blocks, self.size)
+            np.add.at(sums[offset:].ravel(), places, term)
+        return np.asarray(sums.sum(axis=1), np.int64).reshape(blocks, self.size)
 
 
 def _diameter(points: Floats, norm: int) -> float:

@@ -79,11 +79,9 @@ class Cells:
 
     def floats(self, name: str, doubles: pa.ChunkedArray) -> Floats:
         """Some of a column's `doubles`, with NaN for the missing. It may be a read-only view."""
-        if doubles.null_count or not doubles.num_chunks:
-            values = np.asarray(doubles)
-        else:  # Arrow would copy the numbers one by one.
-            pieces = [chunk.to_numpy() for chunk in doubles.chunks]
-            values = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+        # Arrow's own conversion would copy the numbers one by one.
+        whole = doubles.chunk(0) if doubles.num_chunks == 1 else doubles.combine_chunks()
+        values: Floats = (whole.fill_null(np.nan) if whole.null_count else whole).to_numpy()
         if name in self.missing:
             return np.where(np.isin(values, self.missing[name].numbers), np.nan, values)
         return values

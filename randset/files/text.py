@@ -77,22 +77,25 @@ def blank_lines(text: pa.Buffer, delimiter: str) -> Ints:
     spaces = "[" + " \t\f".replace(delimiter, "") + "]*+"
     cell = rf'(?:"[ \t\f]*+")?{spaces}'
     line = re.compile(rf"{cell}(?:{re.escape(delimiter)}{cell})*+(?![^\r\n])".encode())
-    view, lines = memoryview(text), 1
+    view, lines, counted = memoryview(text), 1, 0
     found = [np.flatnonzero([bool(line.match(view))])]
     for start, block in _blocks(text, _SCAN_BYTES, 2):
         if len(block) < _SCAN_BYTES + 2:
             block = np.append(block, np.uint8(_LF))
         # Few lines get past a look at their first two bytes.
-        ends, is_void = _line_ends(block[:-1]), block <= ord(",")  # spaces and quotes are too
+        is_void = block <= ord(",")  # spaces and quotes are too
         if delimiter > ",":
             is_void |= block == ord(delimiter)
-        if (doubtful := ends & is_void[1:-1]).any():
-            doubtful &= is_void[2:] | (block[1:-1] <= _CR)
-            firsts = 1 + np.flatnonzero(doubtful)
+        if not ((block[:-2] <= _CR) & is_void[1:-1]).any():
+            continue
+        ends = _line_ends(block[:-1])
+        doubtful = ends & is_void[1:-1] & (is_void[2:] | (block[1:-1] <= _CR))
+        if len(firsts := 1 + np.flatnonzero(doubtful)):
             blank = np.isin(block[firsts], (_LF, _CR))
             blank[~blank] = [bool(line.match(view, at)) for at in (start + firsts[~blank]).tolist()]
+            lines += count_lines(text[counted : start + 1]) - 1
             found.append(lines + np.flatnonzero(doubtful[ends])[blank])
-        lines += int(np.count_nonzero(ends))
+            counted = start
     return np.concatenate(found)
 
 
