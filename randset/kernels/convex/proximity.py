@@ -15,7 +15,7 @@ from randset.tolerances import ILL_SCALED, ROUNDING
 from randset.types import Axes, Bools, Floats, Ints
 
 
-@step
+@inlined
 def distance_between(
     work: Corral, a: Floats, b: Floats, enough: float, beyond: float, axes: Axes
 ) -> tuple[float, int, float]:

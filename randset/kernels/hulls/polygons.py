@@ -15,7 +15,7 @@ from randset.kernels.vectors import ends, normalise, subtract
 from randset.tolerances import COPLANAR_FINE, MAX_COORDINATE
 from randset.types import Floats, Ints
 
-_MANY_POINTS = 24
+_MANY_POINTS = 128  # from which a pass that drops the inner ones repays
 CLEARLY = 4.0  # tolerances, by which a vertex stands out if no hull need be taken to see it
 
 Pair = tuple[float, float]

@@ -108,14 +108,18 @@ def _cross(u: Vector, v: Vector) -> Vector:
 
 
 @inlined
-def _is_on_a_grid(cloud: Floats) -> bool:
-    """Judged by four points. Such clouds are so rarely in general position that none is tried."""
+def _looks_degenerate(cloud: Floats) -> bool:
+    """Whether four points suggest a grid or a plane, where trying for triangles would be wasted."""
     repeats = False
     for i in range(1, 4):
         for j in range(i):
             for c in range(3):
                 repeats |= cloud[i, c] == cloud[j, c]
-    return repeats
+    apex = _row(cloud, 3)
+    u, v, w = _minus(_row(cloud, 0), apex), _minus(_row(cloud, 1), apex), _row(cloud, 2)
+    terms = _times(_cross(u, v), _minus(w, apex))
+    size = abs(terms[0]) + abs(terms[1]) + abs(terms[2])
+    return bool(repeats | (abs(terms[0] + terms[1] + terms[2]) < COPLANAR * size))
 
 
 @inlined
@@ -319,7 +323,7 @@ def hull_triangles(
         if not fits(out, _MOST_CORNERS, _SLOTS, 3 * _SLOTS):
             return k - start
         cloud, summary = points[offsets[k] : offsets[k + 1]], summaries[k - start]
-        suits = 3 < len(cloud) <= _MOST_POINTS and not _is_on_a_grid(cloud)
+        suits = 3 < len(cloud) <= _MOST_POINTS and not _looks_degenerate(cloud)
         if suits and _fit_cube(work, cloud, rounding, k, noise):
             _sort_into_shells(work, cloud)
             corners, slots = _build(work, cloud)
