@@ -12,6 +12,7 @@ from randset.files.columns import TableSource, naming, read_cells
 from randset.files.headers import ColumnRequest, named
 from randset.files.label_columns import LabelColumn
 from randset.files.labels import Level, MissingCodes
+from randset.files.totals import refuse_totals
 from randset.types import Floats, Ints
 
 
@@ -28,6 +29,7 @@ class Microdata:
 
     def __init__(self, cells: Cells, numbers: Sequence[str], labels: Sequence[str]) -> None:
         doubles = cells.doubles(numbers, either_mark=False)
+        refuse_totals(doubles.values(), cells.rows)
         # A column in one piece may be the caller's own array, which could change.
         own = {
             name: pa.chunked_array([pa.concat_arrays(column.chunks)])
@@ -130,7 +132,8 @@ def read_microdata(
     Raises
     ------
     ValueError
-        If a column is absent or holds text among numbers, naming the row but never the cell.
+        If a column is absent or holds text among numbers, or if the last row holds totals. The
+        message names the row but never the cell.
 
     Examples
     --------

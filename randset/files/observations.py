@@ -9,9 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from randset.files.columns import TableSource, naming, read_cells
 from randset.files.headers import ColumnRequest
 from randset.files.labels import fold, one_spelling
-
-_FEW_ROWS = 4
-"""Among this few rows, the last could be the sum of the others by chance."""
+from randset.files.totals import refuse_totals
 
 
 def read_observations(
@@ -28,10 +26,9 @@ def read_observations(
         if not len(cells.rows):
             raise ValueError("the table has no rows")
         rows = pd.Index(cells.rows)
-        measured = pd.DataFrame(cells.numbers(numbers, not decimal), rows)
-        above, last = measured.iloc[:-1].sum(), measured.iloc[-1]
-        if len(rows) > _FEW_ROWS and last.any() and np.allclose(above, last, rtol=1e-3, atol=0):
-            raise ValueError(f"row {rows[-1]} is the total of the rows above it; delete it")
+        doubles = cells.doubles(numbers, not decimal)
+        refuse_totals(doubles.values(), cells.rows)
+        measured = pd.DataFrame({name: cells.floats(name, doubles[name]) for name in doubles}, rows)
         labelled = {name: _categories(np.array(cells.text(name))) for name in labels}
     return measured, pd.DataFrame(labelled, rows)
 

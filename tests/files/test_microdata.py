@@ -255,3 +255,47 @@ def test_some_rows_of_a_column_in_pieces(rows):
     cells = pa.chunked_array([[1.0, 2], [3.0, -9], [None, 6.0]])
     table = rs.read_microdata({"a": cells}, ["a"], missing={"a": [-9]})
     assert_array_equal(table.numbers_at("a", rows), np.array([1, 2, 3, np.nan, np.nan, 6])[rows])
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"a": [10, 25, 3, 40, 78]},
+        {"a": [-10, -25, 3, -40, -72]},
+        {"a": [1000.25, None, 2000.4, 300, 50, 3351]},
+        {"a": ["1", "nan", "2", "3", "4", "10"]},
+        {"age": [30, 40, 50, 60, 45], "pay": [1, 2, 3, 4, 10]},
+        {"a": [5, -4, 2, -1, 2], "b": [9, -9, 1, 2, 3], "c": [1, 7, -8, 4, 4]},
+        {"a": [*range(5000), 4999 * 2500]},
+    ],
+)
+def test_a_last_row_of_totals_is_refused(columns):
+    rows = len(next(iter(columns.values())))
+    with pytest.raises(ValueError, match=f"^row {rows} is the total of the rows above it"):
+        rs.read_microdata(columns, list(columns))
+    people = {name: cells[:-1] for name, cells in columns.items()}
+    assert len(rs.read_microdata(people, list(columns))) == rows - 1
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [1, 2, 3],
+        [0, 0, 1, 0, 0, 1],
+        [2, -1, -2, 2, 1],
+        [0] * 6,
+        [None] * 6,
+        [1, 2, 3, 4, None],
+        [1, 2, 3, 4, 11],
+        [1, np.inf, 3, 4, np.inf],
+    ],
+)
+def test_a_last_row_that_could_be_a_person_is_read(cells):
+    assert len(rs.read_microdata({"a": cells}, ["a"])) == len(cells)
+
+
+def test_answers_on_a_signed_scale_are_not_taken_for_totals():
+    tables = np.random.default_rng(0).integers(-2, 3, (300, 2, 20))
+    assert (tables[..., :-1].sum(axis=-1) == tables[..., -1]).sum() > 20
+    for a, b in tables:
+        assert len(rs.read_microdata({"a": a, "b": b}, ["a", "b"])) == 20
