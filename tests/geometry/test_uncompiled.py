@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+import time
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -197,11 +198,14 @@ def test_a_long_call_is_given_up_without_a_trace_and_says_why(fresh, caplog):
 
 
 def test_short_runs_add_up_until_compiling_repays(fresh):
-    totals = np.zeros(3, np.int64)
-    for runs in range(1, 1000):
-        kernel = fresh(count_up)
-        kernel(totals, 20_000)
-        assert totals[0] == 20_000 * runs
+    """Each process works for a set time, far too short to repay compiling on any machine."""
+    totals, calls = np.zeros(3, np.int64), 0
+    for _ in range(1000):
+        kernel, until = fresh(count_up), time.thread_time() + 0.03
+        while time.thread_time() < until:
+            kernel(totals, 5000)
+            calls += 1
+        assert totals[0] == 5000 * calls
         if kernel.signatures:
             return
     pytest.fail("the kernel was never compiled")

@@ -65,7 +65,7 @@ def test_trimming_has_the_bias_of_the_closed_form(shape, trim):
     simulation = PINNED | {"denominator_shape": shape, "denominator_max": 1}
     study = ratio_study({"epsilon": 1e6, "trim": trim}, rows=10**9, simulation=simulation)
     expected = 0.8 * (1 - trim ** (shape - 1)) / (1 - trim**shape)
-    assert outputs(study, [0.8], 10_000).mean() == pytest.approx(expected, rel=2e-4)
+    assert outputs(study, [0.8], 200_000).mean() == pytest.approx(expected, rel=2e-4)
 
 
 @pytest.mark.parametrize(
