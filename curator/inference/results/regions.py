@@ -135,13 +135,14 @@ class CredibleRegion:
         """The boxes of the connected components of a nearest-neighbour graph on the nodes."""
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
-        from scipy.spatial import KDTree, distance_matrix
+        from scipy.spatial import KDTree
+        from scipy.spatial.distance import cdist
 
         space = self._measure.space
         scaled = nodes / (np.ptp(nodes, axis=0) + space.tolerance * space.width)
         chosen = np.random.default_rng(0).permutation(len(nodes))[:_GRAPH_NODES]
         sample, count = scaled[chosen], len(chosen)
-        distances = distance_matrix(sample, sample)
+        distances = cdist(sample, sample)
         tree = minimum_spanning_tree(distances).tocoo()
         neighbours = np.argsort(distances, axis=1)[:, 1 : _NEIGHBOURS + 1]
         first = np.r_[tree.row, np.repeat(np.arange(count), neighbours.shape[1])]
