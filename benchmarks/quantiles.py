@@ -1,7 +1,9 @@
 """Private quantiles on real columns, beside OpenDP's: ``python -m benchmarks.quantiles``.
 
-It prints the tables of docs/quantiles.md.
+It prints the table of docs/quantiles.md.
 """
+
+from typing import NamedTuple
 
 import cyclopts
 import numpy as np
@@ -11,33 +13,42 @@ import curator
 from benchmarks.real_tables import table
 
 QUARTILES = [0.25, 0.5, 0.75]
-COLUMNS = [
-    ("cps_mixtape", "re78"),
-    ("cps_mixtape", "age"),
-    ("randhie", "mdvis"),
-    ("randhie", "disea"),
-    ("credit_cards", "BillApril"),
-    ("gapminder", "gdpPercap"),
-    ("nhefs_complete", "wt82_71"),
-    ("nhefs_complete", "ht"),
-    ("avocado", "AveragePrice"),
-    ("close_college", "lwage"),
-]
-LATER = [
-    ("scorecard", "earnings_med"),
-    ("thornton_hiv", "distvct"),
-    ("restaurant_inspections", "inspection_score"),
-    ("gapminder", "pop"),
-]
-"""Added after most of the estimator's rules were fixed."""
+HELD_OUT = {
+    "Mroz": ["inc"],
+    "abortion": ["ir", "crack"],
+    "adult_services": ["llength"],
+    "anes96": ["popul"],
+    "black_politicians": ["black_medianhh", "urbanpercent"],
+    "castle": ["burglary"],
+    "close_college": ["exper"],
+    "cps_mixtape": ["re75"],
+    "engel": ["foodexp"],
+    "grunfeld": ["invest"],
+    "modechoice": ["invt"],
+    "nhefs": ["dbp"],
+    "nsw_mixtape": ["re78"],
+    "randhie": ["fmde"],
+    "social_insure": ["age"],
+    "star98": ["LOWINC"],
+    "sunspots": ["SUNACTIVITY"],
+    "texas": ["wmprison"],
+}
+"""Columns that played no part in choosing the estimator's rules."""
 SETTINGS = [
     (QUARTILES, 16_000, 1),
     (QUARTILES, 16_000, 0.1),
     (QUARTILES, 2000, 1),
-    ([0.5], 2000, 1),
     (QUARTILES, 500, 1),
+    ([0.1, 0.9], 2000, 1),
+    ([0.5], 16_000, 1),
+    ([0.5], 16_000, 0.1),
+    ([0.5], 2000, 1),
+    ([0.5], 500, 1),
+    ([0.5], 200, 1),
+    ([0.9], 2000, 1),
+    ([0.01], 16_000, 1),
+    ([0.99], 16_000, 1),
 ]
-TAILS = [([0.1, 0.9], 2000, 1), ([0.01], 16_000, 1), ([0.99], 16_000, 1)]
 GRIDS = 101, 1001, 10_001
 LOOSENESS = 100
 
@@ -68,11 +79,6 @@ class Resamples:
     def rmse(self, points: np.ndarray) -> float:
         return float(np.sqrt(np.square(points - self.truth).sum(axis=1).mean()))
 
-    def sample_quantiles(self) -> np.ndarray:
-        """Without any privacy."""
-        places = [(self.ranks[:, 1:] < q * self.rows).sum(axis=1) for q in self.shares]
-        return self.distinct[np.transpose(places)]
-
     def peer(self, epsilon: float, grid: np.ndarray, real: bool = False) -> np.ndarray:
         """The quantiles share ε. Unless `real`, permute-and-flip is drawn with seeded noise."""
         rng, points = np.random.default_rng(0), []
@@ -94,11 +100,23 @@ def tight_bounds(values: np.ndarray) -> tuple[float, float]:
     return -top * (values.min() < 0), top
 
 
-def cell(values: np.ndarray, shares: list[float], rows: int, epsilon: float, repeats: int) -> str:
+class Result(NamedTuple):
+    over_peer: float
+    """Our RMSE over OpenDP's on its finest grid."""
+    over_best_peer: float
+    """The same on the grid that is best in hindsight."""
+    coverage: float
+    width: float
+    """The median width over 3.92 RMSE."""
+
+
+def compare(
+    values: np.ndarray, shares: list[float], rows: int, epsilon: float, repeats: int
+) -> Result:
     lower, upper = tight_bounds(values)
     tables, least = Resamples(values, shares, rows, repeats), 1e-6 * upper
     grids = (np.linspace(lower, upper, points) for points in GRIDS)
-    peer = max(min(tables.rmse(tables.peer(epsilon, grid)) for grid in grids), least)
+    peers = [max(tables.rmse(tables.peer(epsilon, grid)), least) for grid in grids]
     bounds = {"lower": LOOSENESS * lower, "upper": LOOSENESS * upper}
     content = {
         "dataset": "public",
@@ -113,25 +131,39 @@ def cell(values: np.ndarray, shares: list[float], rows: int, epsilon: float, rep
     rmse, slack = tables.rmse(members.points[:, 0]), 1e-9 * abs(tables.truth)
     coverage = np.mean((low - slack <= tables.truth) & (tables.truth <= high + slack))
     width = np.linalg.norm(np.median(high - low, axis=0)) / max(3.92 * rmse, least)
-    plain = f" ({tables.rmse(tables.sample_quantiles()) / peer:.2f})" * bool(rmse > 1.1 * peer)
-    return f"{rmse / peer:.2f}{plain}, {coverage:.0%}, {width:.1f}"
+    return Result(rmse / peers[-1], rmse / min(peers), coverage, width)
 
 
-def print_table(settings: list, repeats: int) -> None:
-    heads = [f"q = {', '.join(map(str, q))}; N = {n:,}; ε = {e:g}" for q, n, e in settings]
-    print(f"| column | {' | '.join(heads)} |\n{'|---' * (len(heads) + 1)}|")
-    for source, name in COLUMNS + LATER:
-        values = table(source)[name].dropna().to_numpy(float)
-        cells = " | ".join(cell(values, *each, repeats) for each in settings)
-        print(f"| {source} `{name}` | {cells} |", flush=True)
-    print()
+def column(source: str, name: str) -> np.ndarray:
+    return table(source)[name].dropna().to_numpy(float)
 
 
-def main(*, repeats: int = 500) -> None:
-    """Print the tables in Markdown, and then check the peer's seeded twin against OpenDP itself."""
-    print_table(SETTINGS, repeats)
-    print_table(TAILS, repeats)
-    values = table("cps_mixtape")["re78"].to_numpy(float)
+def print_table(repeats: int) -> None:
+    heads = ["q", "N", "ε", "CPS earnings", "Median ratio", "Within a tenth", "Of the best grid"]
+    heads += ["Least coverage", "Too wide"]
+    print(f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
+    columns = [column(source, name) for source, names in HELD_OUT.items() for name in names]
+    for shares, rows, epsilon in SETTINGS:
+        results = [compare(each, shares, rows, epsilon, repeats) for each in columns]
+        over_peer, over_best_peer, coverage, width = np.transpose(results)
+        cells = [
+            ", ".join(map(str, shares)),
+            f"{rows:,}",
+            epsilon,
+            f"{compare(column('cps_mixtape', 're78'), shares, rows, epsilon, repeats)[0]:.2f}",
+            f"{np.median(over_peer):.2f}",
+            np.sum(over_peer <= 1.1),
+            np.sum(over_best_peer <= 1.1),
+            f"{coverage.min():.1%}",
+            np.sum(width > 1.5),
+        ]
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def main(*, repeats: int = 1000) -> None:
+    """Print the table in Markdown, and then check the peer's seeded twin against OpenDP itself."""
+    print_table(repeats)
+    values = column("cps_mixtape", "re78")
     tables, grid = (
         Resamples(values, QUARTILES, 1000, repeats),
         np.linspace(*tight_bounds(values), 101),

@@ -198,7 +198,7 @@ class Quantile(OfColumns[MeanTuning, QuantileSimulation]):
                     words,
                     signal,
                     noise.norm,
-                    frame.neighbours.max_rows,
+                    frame.neighbours,
                 )
             )
         return statistics

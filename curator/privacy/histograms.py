@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from curator.privacy.contrasts import OuterContrast
 from randset.types import Bools, Floats, Ints
 
 _UNEVENNESS = 0.3
@@ -50,7 +51,9 @@ class Histogram:
     counts: Floats
     sd: float
     shape: Histogram | None = None
-    """A first histogram, whose form rows are taken to follow within a cell. Otherwise evenly."""
+    """An earlier histogram, whose form rows are taken to follow within a cell. Otherwise evenly."""
+    contrast: OuterContrast | None = None
+    """What was measured in place of the two outer counts."""
 
     @cached_property
     def measured(self) -> Bools:
@@ -89,6 +92,9 @@ class Histogram:
         """The variance (K, k) that the noise gives the rank of the quantile at each of `shares`."""
         cell, part = locate(self.ranks, shares * self.total)
         cells = self.measured.cumsum(axis=1)
+        if self.contrast:
+            others = self.contrast.rank_variance(cells[:, -1:] - 1)
+            return np.asarray(self.sd**2 * (others + (part - 0.5) ** 2))
         upto = pick(cells, cell).clip(1)
         below, above = (1 - shares) ** 2 * (upto - 1), shares**2 * (cells[:, -1:] - upto).clip(0)
         return np.asarray(self.sd**2 * (below + above + (part - shares).clip(-1, 1) ** 2 + 0.05))
@@ -97,6 +103,8 @@ class Histogram:
         """The same (K, n + 1) for the quantiles at the edges, if only the `noisy` cells count."""
         below, shares = np.pad(noisy.cumsum(axis=1), [(0, 0), (1, 0)]), self.ranks / self.total
         cells = (1 - shares) ** 2 * below + shares**2 * (below[:, -1:] - below)
+        if self.contrast:
+            cells[:] = self.contrast.rank_variance(below[:, -1:])
         return np.asarray(self.sd**2 * (cells + 0.05))
 
     def pooled(self, earlier: Histogram, doubts: Floats) -> tuple[Histogram, Floats]:
@@ -114,6 +122,22 @@ class Histogram:
         prior = np.maximum(prior, change**2 / 4 - own)  # a clear surprise is a heap
         weight = own / (own + prior).clip(1e-300)
         return replace(self, counts=np.diff(self.ranks + weight * change)), weight * prior
+
+    def flattened(self) -> Histogram:
+        """This histogram and its shape as one, with the edges of both, to shape a later one.
+
+        The counts are soft-thresholded towards the shape's, which keeps only heaps and gaps.
+        """
+        shape, expected = self.shape or self, np.diff(self._shaped)
+        surprise = self.counts - expected
+        counts = expected + np.sign(surprise) * (abs(surprise) - self.sd).clip(0)
+        shrunk = replace(self, counts=np.maximum(counts, expected / 5))
+        edges = np.hstack([self.edges, shape.edges])
+        edges = distinct(edges, edges.shape[1] - 1)
+        return Histogram(edges, shrunk.counts_between(edges), shape.sd)
+
+    def counts_between(self, edges: Floats) -> Floats:
+        return np.diff(np.where(edges < edges[:, -1:], self.rank_of(edges), self.total))
 
     @cached_property
     def _shaped(self) -> Floats:

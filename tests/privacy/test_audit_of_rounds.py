@@ -14,6 +14,7 @@ REGRESSION = {"kind": "regression", "outcome": "y", "covariates": ["x"]}
 REGRESSION |= {"bounds": {"x": (0, 1), "y": (0, 1)}}
 ESTIMANDS = {
     "quantiles": QUANTILE,
+    "one quantile": QUANTILE | {"q": 0.8},
     "quantiles in groups": QUANTILE | GROUPS,
     "regression": REGRESSION,
     "regressions in groups": REGRESSION | GROUPS,

@@ -5,6 +5,7 @@ import statsmodels.api as sm
 from scipy.stats import norm
 
 import curator
+from benchmarks.quantiles import column, compare
 from benchmarks.real_tables import table
 from curator.privacy.sums import block_sums
 from curator.privacy.tallies import ExactTally
@@ -97,6 +98,55 @@ def test_a_far_quantile_is_not_lost_between_rounds(column, q):
     errors = np.quantile(drawn, q, axis=1) - np.quantile(values, q, method="inverted_cdf")
     result = curator.evaluate(study(q=q, bounds=(-1e4, 1e5)), {"x": values}, 200)
     assert result.rmse < 1.6 * np.sqrt(np.mean(errors**2))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("source", "name", "q", "rows", "epsilon"),
+    [
+        ("cps_mixtape", "re78", QUARTILES, 16_000, 1),
+        ("cps_mixtape", "re78", QUARTILES, 16_000, 0.1),
+        ("cps_mixtape", "re78", [0.5], 2000, 1),
+        ("credit_cards", "BillApril", [0.9], 2000, 1),
+        ("gapminder", "gdpPercap", QUARTILES, 500, 1),
+    ],
+)
+def test_the_error_is_within_a_tenth_of_opendps(source, name, q, rows, epsilon):
+    assert compare(column(source, name), q, rows, epsilon, 1000).over_peer < 1.1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("source", "name", "q", "rows", "noise"),
+    [
+        ("abortion", "alcohol", 0.9, 500, {}),
+        ("close_college", "lwage", 0.9, 500, {}),
+        ("adult_services", "bmi", 0.99, 16_000, {}),
+        ("credit_cards", "BillApril", 0.01, 16_000, NOISES["gaussian"]),
+    ],
+)
+def test_intervals_cover_where_a_round_may_miss_the_quantile(source, name, q, rows, noise):
+    own = study(q=q, rows=rows, bounds=(-1e5, 1e5), **noise)
+    assert curator.evaluate(own, {"x": column(source, name)}, 400).coverage >= 0.93
+
+
+def test_an_interval_seldom_runs_past_the_finely_cut_cells():
+    own, values = study("re78"), column("cps_mixtape", "re78")
+    (mechanism,) = own.model.mechanisms
+    sums = np.tile(exact_sums(mechanism, own.model.columns, values[:, None]), (500, 1, 1))
+    low, high = mechanism.evidence(mechanism.simulate(sums, np.random.default_rng(0))).interval(
+        0.95
+    )
+    usual, rare = np.quantile(high - low, [0.5, 0.99], axis=0)
+    assert (rare < 1.5 * usual).all()
+
+
+def test_rows_of_many_sizes_are_found_though_no_size_stands_out():
+    values = np.exp(norm.ppf((np.arange(201) + 0.5) / 201, 16, 2))
+    (mechanism,) = study(q=0.5, rows=201, bounds=(0, 1e12)).model.mechanisms
+    sums = np.tile(exact_sums(mechanism, {"x": (0, 1e12)}, values[:, None]), (1000, 1, 1))
+    shown = mechanism.evidence(mechanism.simulate(sums, np.random.default_rng(0)))
+    assert np.mean(abs(np.log(shown.estimate.clip(1)) - 16) < 1) > 0.99
 
 
 def test_the_error_is_that_of_the_sample_quantile_however_loose_the_bounds():
@@ -199,8 +249,12 @@ def test_tallies_join_across_chunks_and_blocks():
 @noises
 @pytest.mark.parametrize("add_remove", [False, True])
 @pytest.mark.parametrize(("columns", "max_rows"), [("x", 1), ("x", 3), ("xy", 1)])
-def test_neighbours_reach_the_sensitivity_and_stay_within_it(noise, add_remove, columns, max_rows):
-    own = study(list(columns), bounds=(-10, 100), keys={"data": {"max_rows": max_rows}}, **noise)
+@pytest.mark.parametrize("q", [QUARTILES, 0.5, 0.03, 0.9], ids=str)
+def test_neighbours_reach_the_sensitivity_and_stay_within_it(
+    noise, add_remove, columns, max_rows, q
+):
+    keys = {"data": {"max_rows": max_rows}}
+    own = study(list(columns), q, bounds=(-10, 100), keys=keys, **noise)
     (mechanism,) = own.model_for(add_remove).mechanisms
     others = np.random.default_rng(0).normal(30, 9, 3000).round(1)
 
@@ -209,7 +263,7 @@ def test_neighbours_reach_the_sensitivity_and_stay_within_it(noise, add_remove, 
         rows = {"id": np.arange(len(x)).clip(max=len(others)), "x": x, "y": x}
         return sums_of(mechanism, read_rows(rows, own.model.columns, {}, own.data, "id").chunks())
 
-    values = [-10, -7.5, 1e-9, 24, 29.9, 30, 30.1, 99, 100, *AWKWARD]
+    values = [-10, -7.5, 1e-9, 13, 24, 29.9, 30, 30.1, 41.5, 99, 100, *AWKWARD]
     inputs = noised_integers(mechanism, [sums(), *map(sums, values)], 0)
     changes = inputs - (inputs[0] if add_remove else inputs[:, None])
     largest = np.linalg.norm(changes, mechanism.noise.norm, axis=-1).max()
@@ -241,7 +295,7 @@ def test_the_audit_finds_one_epsilon_for_a_person_only_if_the_unit_is_named(
     def losses(sums):
         """The log odds between the two tables, from the published histograms."""
         outputs = mechanism.simulate(np.tile(sums, (30_000, 1, 1)), rng)
-        ends = np.cumsum([9, len(part.edges) - 1, part.cells, part.cells])
+        ends = np.cumsum([9, len(part.edges) - 1, 2 * part.cells, part.cells])
         _, by_size, _, edges, counts = np.split(outputs, ends, axis=1)
         rounds = [(part.edges[1:], by_size, 1), (edges, counts, -1)]
         total = 0
@@ -274,9 +328,22 @@ def test_groups_agree_with_pandas_and_an_empty_one_is_swamped(ledger):
     assert swamped.ravel().tolist() == [False] * 6 + [True] * 2
 
 
+@pytest.mark.parametrize("rows", [30, 50, 200])
+def test_a_small_group_among_large_ones_is_swamped_or_right(rows):
+    own = by_group(0.5, [0, 1], rows=100_000)
+    (mechanism,) = own.model.mechanisms
+    values = np.c_[np.exp(norm.ppf((np.arange(rows) + 0.5) / rows, 9)), np.zeros(rows)]
+    sums = np.tile(exact_sums(mechanism, own.model.columns, values), (300, 1, 1))
+    shown = mechanism.evidence(mechanism.simulate(sums, np.random.default_rng(0)))
+    swamped, estimate = shown.swamped[..., 0], shown.estimate[..., 0]
+    assert np.mean(swamped | (abs(np.log(estimate.clip(1)) - 9) < 1)) > 0.98
+    assert swamped.any() == (rows < 100)
+
+
 @noises
-def test_a_row_that_changes_its_group_stays_within_the_sensitivity(noise):
-    own = by_group(0.5, [0, 1], **noise)
+@pytest.mark.parametrize("q", [0.5, 0.9])
+def test_a_row_that_changes_its_group_stays_within_the_sensitivity(noise, q):
+    own = by_group(q, [0, 1], **noise)
     (mechanism,) = own.model.mechanisms
     others = np.c_[np.linspace(1, 90, 2000), np.arange(2000) % 2]
     tables = [np.r_[others, [[x, g]]] for x in (0.3, 45, 1e6) for g in (0, 1)]
