@@ -168,8 +168,8 @@ def main(*, repeats: int = 1000) -> None:
         Resamples(values, QUARTILES, 1000, repeats),
         np.linspace(*tight_bounds(values), 101),
     )
-    real, twin = (tables.rmse(tables.peer(0.3, grid, real)) for real in (True, False))
-    print(f"RMSE of OpenDP {real:.0f}, of its twin {twin:.0f}")
+    real, twin = (abs(tables.peer(0.3, grid, real) - tables.truth) for real in (True, False))
+    print(f"Mean absolute error of OpenDP {real.mean():.0f}, of its twin {twin.mean():.0f}")
 
 
 if __name__ == "__main__":

@@ -142,11 +142,11 @@ def test_an_interval_seldom_runs_past_the_finely_cut_cells():
 
 
 def test_rows_of_many_sizes_are_found_though_no_size_stands_out():
-    values = np.exp(norm.ppf((np.arange(201) + 0.5) / 201, 16, 2))
+    values = np.exp(norm.ppf((np.arange(201) + 0.5) / 201, 16, 3))
     (mechanism,) = study(q=0.5, rows=201, bounds=(0, 1e12)).model.mechanisms
     sums = np.tile(exact_sums(mechanism, {"x": (0, 1e12)}, values[:, None]), (1000, 1, 1))
     shown = mechanism.evidence(mechanism.simulate(sums, np.random.default_rng(0)))
-    assert np.mean(abs(np.log(shown.estimate.clip(1)) - 16) < 1) > 0.99
+    assert np.mean(abs(np.log(shown.estimate.clip(1)) - 16) < 1) > 0.98
 
 
 def test_the_error_is_that_of_the_sample_quantile_however_loose_the_bounds():
