@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from curator.privacy.contrasts import OuterContrast
 from randset.types import Bools, Floats, Ints
 
 _UNEVENNESS = 0.3
 """The rank of a new cut is in doubt by this share of the rows of the cell that it divides."""
+_NEAR = 2
+"""A cell's roughness is judged with this many cells on either side of it."""
 
 
 def just_below(values: Floats) -> Floats:
@@ -74,12 +77,29 @@ class Histogram:
     def total(self) -> Floats:
         return self.ranks[:, -1:]
 
+    @cached_property
+    def _beside(self) -> Floats:
+        """The rows in the same width on the two sides of each cell, averaged."""
+        low, high = self.edges[:, :-1], self.edges[:, 1:]
+        around = self.rank_of(2 * high - low) - self.rank_of(2 * low - high)
+        return np.asarray((around - np.diff(self.ranks)) / 2)
+
     @property
     def peaks(self) -> Bools:
         """The cells with clearly more rows than the same width on both sides of them together."""
-        low, high = self.edges[:, :-1], self.edges[:, 1:]
-        around = self.rank_of(2 * high - low) - self.rank_of(2 * low - high)
-        return np.asarray(2 * np.diff(self.ranks) > around + 3 * self.sd)
+        return np.asarray(np.diff(self.ranks) > 2 * self._beside + 3 * self.sd)
+
+    def roughness(self, judged: Bools) -> Floats:
+        """By what share the `judged` cells near each one differ from the rows beside them.
+
+        What noise and sampling can explain is left out, so a smooth law gives about 0.
+        """
+        rows, beside = np.diff(self.ranks), self._beside
+        excess = (rows - beside) ** 2 - 3 * (self.sd**2 + rows)
+        size = (rows**2 + beside**2) / 2 + self.sd**2
+        terms = np.pad(judged * np.array([excess, size]), [(0, 0), (0, 0), (_NEAR, _NEAR)])
+        excess, size = sliding_window_view(terms, 2 * _NEAR + 1, axis=-1).sum(axis=-1)
+        return np.asarray(np.sqrt(excess.clip(0) / size.clip(1e-9)))
 
     @cached_property
     def unforeseen(self) -> Bools:

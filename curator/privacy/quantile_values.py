@@ -9,10 +9,11 @@ from curator.privacy.histograms import Histogram, just_below, locate, on_grain, 
 from curator.privacy.tallies import GRAINS, rounding_error
 from randset.types import Floats, Ints
 
-_UNEVENNESS = {-1: 0.2, 1: 0.4}
-"""How far an interval's lower and upper end allow the rows of a cell to stray from an even spread.
+_UNEVENNESS = {-1: 0.1, 1: 0.25}
+"""How far an interval's lower and upper end allow the rows of a cell to stray from an even spread,
+on top of the roughness that the cells near it show.
 Cuts are round numbers, so rows heap at the top of a cell more often than at its bottom."""
-_TAIL, _UNEVENNESS_IN_TAIL = 0.04, 1.0
+_TAIL, _UNEVENNESS_IN_TAIL = 0.04, 0.6
 """In this share of the rows at either end, they thin out steeply, and that much is added."""
 
 
@@ -33,6 +34,9 @@ class ValuesAtRanks:
         # A cell that merges many earlier ones is heavy without holding a heap.
         self.fine = np.diff(search(earlier, last.edges)) <= 2
         self.uneven = (last.peaks & self.fine) | last.unforeseen
+        low, high = last.edges[:, :-1], last.edges[:, 1:]
+        self.inner = (low > last.edges[:, :1]) & (high < last.edges[:, -1:])
+        self.roughness = last.roughness(self.fine & self.inner & (low < just_below(high)))
         # Where only some values are rounded, they heap at the cuts: at the top of their cells.
         rounded = by_grain[:, GRAINS >= 0.5].max(axis=1, keepdims=True)
         some_are_rounded = (self.grain == 0) & (rounded > np.maximum(4 * sd, last.total / 20))
@@ -48,13 +52,12 @@ class ValuesAtRanks:
 
     def _widened(self, cell: Ints, share: Floats, side: int) -> Floats:
         """An end's share of the way through its cell, moved out since the rows may lie unevenly."""
-        edges, ahead = self.last.edges, abs((side > 0) - share)
+        ahead = abs((side > 0) - share)
         unevenness = _UNEVENNESS[side] + _UNEVENNESS_IN_TAIL * self.in_tail
-        step = unevenness * np.sqrt(share * (1 - share))
+        step = (unevenness + pick(self.roughness, cell)) * np.sqrt(share * (1 - share))
         # A coarse cell may reach a loose bound. An end goes three times as deep, but never across.
-        inner = (edges[:, :-1] > edges[:, :1]) & (edges[:, 1:] < edges[:, -1:])
         coarse = np.maximum(step, 2 * (1 - ahead)).clip(max=0.75 * ahead)
-        step = np.where(pick(self.fine & inner, cell), step, coarse)
+        step = np.where(pick(self.fine & self.inner, cell), step, coarse)
         is_whole = pick(self.uneven | (self.top_heavy & (side > 0)), cell)
         return np.where(is_whole, side > 0, (share + side * step).clip(0, 1))
 

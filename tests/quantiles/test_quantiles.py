@@ -5,8 +5,9 @@ import statsmodels.api as sm
 from scipy.stats import norm
 
 import curator
-from benchmarks.quantiles import column, compare
+from benchmarks.quantiles import Resamples, column, compare
 from benchmarks.real_tables import table
+from curator.privacy.histograms import Histogram
 from curator.privacy.sums import block_sums
 from curator.privacy.tallies import ExactTally
 from curator.studies.rows import read_rows
@@ -128,6 +129,29 @@ def test_the_error_is_within_a_tenth_of_opendps(source, name, q, rows, epsilon):
 def test_intervals_cover_where_a_round_may_miss_the_quantile(source, name, q, rows, noise):
     own = study(q=q, rows=rows, bounds=(-1e5, 1e5), **noise)
     assert curator.evaluate(own, {"x": column(source, name)}, 400).coverage >= 0.93
+
+
+@pytest.mark.slow
+@noises
+@pytest.mark.parametrize(
+    ("source", "name", "q"), [("randhie", "lpi", QUARTILES), ("adult_services", "bmi", [0.5])]
+)
+def test_each_interval_covers_among_uneven_heaps(source, name, q, noise):
+    own, values = study(q=q, bounds=(0, 1e4), epsilon=0.1, **noise), column(source, name)
+    tables, (mechanism,) = Resamples(values, q, 16_000, 1000), own.model.mechanisms
+    sums = mechanism.parts[0].resampled({"x": tables.distinct}, tables.counts[:, None])
+    outputs = mechanism.simulate(sums[:, None], np.random.default_rng(0))
+    low, high = mechanism.evidence(outputs).interval(0.95)
+    assert ((low <= tables.truth) & (tables.truth <= high)).mean(axis=0).min() >= 0.93
+
+
+def test_roughness_tells_heaps_from_a_slope_and_from_noise():
+    noise = np.random.default_rng(0).normal(0, 10, 20)
+    counts = np.array([np.linspace(200, 600, 20), np.tile([600, 200], 10)]) + noise
+    histogram = Histogram(np.tile(np.arange(21.0), (2, 1)), counts, 10)
+    smooth, heaped = histogram.roughness(np.ones((2, 20), bool))[:, 3:-3]
+    assert (smooth == 0).all()
+    assert heaped == pytest.approx(400 / np.sqrt((600**2 + 200**2) / 2), rel=0.05)
 
 
 def test_an_interval_seldom_runs_past_the_finely_cut_cells():
