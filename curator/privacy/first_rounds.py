@@ -9,7 +9,7 @@ from curator.privacy.ladders import Occupancy, scores
 from curator.privacy.tallies import GRAINS
 from randset.types import Bools, Floats
 
-_SOME_GRAIN, _SURE_OF_GRAIN = 5, 40
+SOME_GRAIN, _SURE_OF_GRAIN = 5, 40
 """In deviations of the noise. A false grain would keep every later round from cutting finely."""
 _LONGEST_RUN = 12
 """Four powers of ten."""
@@ -22,7 +22,7 @@ def read_grain(counts: Floats, sd: float) -> Floats:
     # Where the noise could hide many finer values, believe only in a number of decimal places.
     decimals = np.where(grain == 0.5, 0.1, grain.clip(max=1))
     grain = np.where(z.max(axis=1) > _SURE_OF_GRAIN, grain, decimals)
-    return np.where(z.max(axis=1) > _SOME_GRAIN, grain, 0.0)[:, None]
+    return np.where(z.max(axis=1) > SOME_GRAIN, grain, 0.0)[:, None]
 
 
 def read_sizes(edges: Floats, origin: float, counts: Floats, sd: float) -> tuple[Histogram, Bools]:

@@ -102,11 +102,20 @@ class Histogram:
         return np.asarray(np.sqrt(excess.clip(0) / size.clip(1e-9)))
 
     @cached_property
+    def _spans_several(self) -> Bools:
+        return np.asarray(np.diff(search((self.shape or self).edges, self.edges)) > 2)
+
+    @cached_property
     def unforeseen(self) -> Bools:
         """The cells that span several of `shape`, and have clearly more rows than it gave them."""
-        shape = self.shape or self
-        is_wide = np.diff(search(shape.edges, self.edges)) > 2
-        return np.asarray(is_wide & (self.counts > 1.5 * np.diff(self._shaped) + 3 * shape.sd))
+        most = 1.5 * np.diff(self._shaped) + 3 * (self.shape or self).sd
+        return np.asarray(self._spans_several & (self.counts > most))
+
+    @property
+    def shapeless(self) -> Bools:
+        """The cells that span several of `shape`, where it saw too few rows to show their form."""
+        too_few = np.diff(self._shaped) < 2 * (self.shape or self).sd
+        return np.asarray(self._spans_several & too_few)
 
     def rank_noise(self, shares: Floats) -> Floats:
         """The variance (K, k) that the noise gives the rank of the quantile at each of `shares`."""
@@ -185,14 +194,15 @@ class Histogram:
         """`value_in`, or nearer the other rows in a cell that reaches a bound, which may be loose.
 
         There an estimate (`side` 0) supposes an exponential tail, and the end of an interval on the
-        inner side takes the cell's inner edge. For an estimate, it is enough that no rows seem to
-        lie between the cell and the bound.
+        inner side takes the cell's inner edge. For both, it is enough that no rows seem to lie
+        between the cell and the bound.
         """
         values = self.value_in(cell, share)
         low, high = pick(self.edges, cell), pick(self.edges, cell + 1)
         is_first, is_last = low == self.edges[:, :1], high == self.edges[:, -1:]
-        if not side:
+        if side >= 0:
             is_first |= pick(self.ranks, cell) < 2 * self.sd
+        if side <= 0:
             is_last |= pick(self.ranks, cell + 1) > self.total - 2 * self.sd
         outward = np.where(low < just_below(high), 1.0 * is_last - is_first, 0)
         edge = np.where(is_last, low, high)

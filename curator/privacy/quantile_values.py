@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from curator.privacy.first_rounds import read_grain
+from curator.privacy.first_rounds import SOME_GRAIN, read_grain
 from curator.privacy.histograms import Histogram, just_below, locate, on_grain, pick, search
 from curator.privacy.tallies import GRAINS, rounding_error
 from randset.types import Floats, Ints
@@ -15,6 +15,8 @@ on top of the roughness that the cells near it show.
 Cuts are round numbers, so rows heap at the top of a cell more often than at its bottom."""
 _TAIL, _UNEVENNESS_IN_TAIL = 0.04, 0.6
 """In this share of the rows at either end, they thin out steeply, and that much is added."""
+_UNEVENNESS_OF_GRAIN = 0.4
+"""Added at the upper end where the rows are too few to show whether their values are rounded."""
 
 
 class ValuesAtRanks:
@@ -28,12 +30,15 @@ class ValuesAtRanks:
         self, shares: Floats, last: Histogram, earlier: Floats, by_grain: Floats, sd: float
     ) -> None:
         self.last, self.grain = last, read_grain(by_grain, sd)
-        self.in_tail = np.minimum(shares, 1 - shares) < _TAIL
+        in_tail = _UNEVENNESS_IN_TAIL * (np.minimum(shares, 1 - shares) < _TAIL)
+        self.unevenness = {side: least + in_tail for side, least in _UNEVENNESS.items()}
+        may_be_rounded = (self.grain == 0) & (last.total < SOME_GRAIN * sd)
+        self.unevenness[1] = self.unevenness[1] + _UNEVENNESS_OF_GRAIN * may_be_rounded
         commonest = GRAINS[by_grain.argmax(axis=1), None] * (by_grain.max(1)[:, None] > 3 * sd)
         self.usual = commonest * ((commonest > self.grain) & (commonest >= 1))
         # A cell that merges many earlier ones is heavy without holding a heap.
         self.fine = np.diff(search(earlier, last.edges)) <= 2
-        self.uneven = (last.peaks & self.fine) | last.unforeseen
+        self.uneven = (last.peaks & self.fine) | last.unforeseen | last.shapeless
         low, high = last.edges[:, :-1], last.edges[:, 1:]
         self.inner = (low > last.edges[:, :1]) & (high < last.edges[:, -1:])
         self.roughness = last.roughness(self.fine & self.inner & (low < just_below(high)))
@@ -53,8 +58,7 @@ class ValuesAtRanks:
     def _widened(self, cell: Ints, share: Floats, side: int) -> Floats:
         """An end's share of the way through its cell, moved out since the rows may lie unevenly."""
         ahead = abs((side > 0) - share)
-        unevenness = _UNEVENNESS[side] + _UNEVENNESS_IN_TAIL * self.in_tail
-        step = (unevenness + pick(self.roughness, cell)) * np.sqrt(share * (1 - share))
+        step = (self.unevenness[side] + pick(self.roughness, cell)) * np.sqrt(share * (1 - share))
         # A coarse cell may reach a loose bound. An end goes three times as deep, but never across.
         coarse = np.maximum(step, 2 * (1 - ahead)).clip(max=0.75 * ahead)
         step = np.where(pick(self.fine & self.inner, cell), step, coarse)

@@ -364,6 +364,25 @@ def test_a_small_group_among_large_ones_is_swamped_or_right(rows):
     assert swamped.any() == (rows < 100)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("source", "name", "q", "rows", "noise"),
+    [
+        pytest.param("fair", "affairs", QUARTILES, 100, {}, id="mostly zeros"),
+        pytest.param("close_college", "educ", QUARTILES, 300, {}, id="whole numbers"),
+        pytest.param("cps_mixtape", "re78", [0.9], 600, NOISES["gaussian"], id="a top code"),
+    ],
+)
+def test_each_interval_covers_in_a_small_group(source, name, q, rows, noise):
+    (mechanism,) = by_group(q, [0, 1], **noise).model.mechanisms
+    tables = Resamples(column(source, name), q, rows, 2000)
+    sums = mechanism.parts[0].each.resampled({"x": tables.distinct}, tables.counts[:, None])
+    shown = mechanism.evidence(mechanism.simulate(sums.reshape(-1, 1, 2), np.random.default_rng(0)))
+    low, high = (end.reshape(-1, len(q)) for end in shown.interval(0.95))
+    assert shown.swamped.mean() < 0.1
+    assert ((tables.truth < low) | (high < tables.truth)).mean(axis=0).max() <= 0.07
+
+
 @noises
 @pytest.mark.parametrize("q", [0.5, 0.9])
 def test_a_row_that_changes_its_group_stays_within_the_sensitivity(noise, q):
