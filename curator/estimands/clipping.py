@@ -98,8 +98,10 @@ class ClippingLadder(Statistic):
         inner = near | (sizes >= farthest) | (self.knots == self.origin)
         read = np.where(self._within, inner[..., None, :], shown[..., None, :] | self._next)
         widths = np.diff(self._values) * (read[..., 1:] & read[..., :-1])
-        nearby = np.where(self._within, widened(near, NEARBY)[..., None, :], self._soon)
-        passed = ~read & (nearby | seen[..., None, :])
+        # If only rows at the origin show, any others may be of any size.
+        only_origin = np.vecdot(shown & (self._ranks > 0), z)[..., None] < VISIBLE
+        may_hide = widened(near, NEARBY) | seen | only_origin
+        passed = ~read & (may_hide[..., None, :] | self._soon)
         evidence = mean_evidence(totals, self._values, read, passed, sums[..., 1::2], widths, noise)
         outside = ~self._within & ((near | seen)[..., None, :] | self._soon)
         beyond = np.vecdot(outside, totals[..., None, :])

@@ -14,7 +14,7 @@ from curator import rdd
 from curator.privacy.statistics import SumNoise
 from curator.privacy.sums import STEP
 from curator.studies.briefing import BEST_ALONE
-from tests.privacy.studies import mean_study, ratio_study
+from tests.privacy.studies import MECHANISMS, mean_study, ratio_study
 from tests.treatment.studies import ips_study, rdd_study
 
 
@@ -215,6 +215,14 @@ def test_a_column_of_mostly_zeros_is_not_clipped_to_nothing(upper, pinned):
         table = {"x": values * (rng.random(16_000) < 0.012)}
         result = curator.evaluate(study.with_calibration(draws=2000), table, 300)
         assert result.rmse < 1.5 * min(result.baselines.values())
+
+
+@pytest.mark.parametrize(("mechanism", "others"), [("laplace", 20), ("gaussian", 40)])
+def test_the_interval_allows_for_hidden_rows_among_zeros(mechanism, others):
+    study = mean_study({"clip": "auto", **MECHANISMS[mechanism]}, upper=[1e4], rows=2000)
+    values = np.r_[np.geomspace(0.03, 30, others), np.zeros(2000 - others)]
+    result = curator.evaluate(study.with_calibration(draws=2000), {"x": values}, 1000, rng=0)
+    assert result.coverage >= 0.93
 
 
 def test_the_rows_beyond_a_ladder_that_is_too_low_are_counted_once():
