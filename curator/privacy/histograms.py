@@ -63,6 +63,15 @@ class Histogram:
         return np.asarray(np.diff(self.edges) > 0)
 
     @cached_property
+    def is_range(self) -> Bools:
+        """The cells that hold more than one exact value."""
+        return np.asarray(self.edges[:, :-1] < just_below(self.edges[:, 1:]))
+
+    def spans_several(self, cuts: Floats) -> Bools:
+        """The cells that hold more than two of the `cuts` (K, m)."""
+        return np.asarray(np.diff(search(cuts, self.edges)) > 2)
+
+    @cached_property
     def ranks(self) -> Floats:
         """The rows up to each edge, made to increase."""
         raw = np.pad(self.counts.cumsum(axis=1), [(0, 0), (1, 0)])
@@ -102,20 +111,20 @@ class Histogram:
         return np.asarray(np.sqrt(excess.clip(0) / size.clip(1e-9)))
 
     @cached_property
-    def _spans_several(self) -> Bools:
-        return np.asarray(np.diff(search((self.shape or self).edges, self.edges)) > 2)
+    def _coarser_than_shape(self) -> Bools:
+        return self.spans_several((self.shape or self).edges)
 
     @cached_property
     def unforeseen(self) -> Bools:
         """The cells that span several of `shape`, and have clearly more rows than it gave them."""
         most = 1.5 * np.diff(self._shaped) + 3 * (self.shape or self).sd
-        return np.asarray(self._spans_several & (self.counts > most))
+        return np.asarray(self._coarser_than_shape & (self.counts > most))
 
     @property
     def shapeless(self) -> Bools:
         """The cells that span several of `shape`, where it saw too few rows to show their form."""
         too_few = np.diff(self._shaped) < 2 * (self.shape or self).sd
-        return np.asarray(self._spans_several & too_few)
+        return np.asarray(self._coarser_than_shape & too_few)
 
     def rank_noise(self, shares: Floats) -> Floats:
         """The variance (K, k) that the noise gives the rank of the quantile at each of `shares`."""
@@ -182,7 +191,7 @@ class Histogram:
                     surprising, self.spread_over(self.shape.edges, cell, share), values
                 )
         low, high = pick(self.edges, cell), pick(self.edges, cell + 1)
-        return np.where(low >= just_below(high), high, values.clip(low, high))
+        return np.where(pick(self.is_range, cell), values.clip(low, high), high)
 
     def spread_over(self, finer: Floats, cell: Ints, share: Floats) -> Floats:
         """The same, if a cell's rows lie equally in those between the `finer` edges (K, m)."""
@@ -204,7 +213,7 @@ class Histogram:
             is_first |= pick(self.ranks, cell) < 2 * self.sd
         if side <= 0:
             is_last |= pick(self.ranks, cell + 1) > self.total - 2 * self.sd
-        outward = np.where(low < just_below(high), 1.0 * is_last - is_first, 0)
+        outward = np.where(pick(self.is_range, cell), 1.0 * is_last - is_first, 0)
         edge = np.where(is_last, low, high)
         if side:
             return np.where(side * outward < 0, edge, values)
@@ -235,7 +244,7 @@ class Histogram:
         passed = np.diff(np.floor(before.clip(max=1).cumsum(axis=1)), prepend=0) > 0
         kept = passed | (np.maximum(before, after) > 0.75) | ((before > 0) != (after > 0))
 
-        divisible = (low < just_below(high)) & (high - low > 1.001 * grain)
+        divisible = self.is_range & (high - low > 1.001 * grain)
         new = divisible * (np.rint(wanted).clip(1, most) - 1)
         room = (cells - kept.sum(axis=1) - (new > 2).sum(axis=1)).clip(1)[:, None]
         new = np.floor(new * np.minimum(1, room / new.sum(axis=1, keepdims=True).clip(1)))

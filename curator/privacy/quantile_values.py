@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from curator.privacy.first_rounds import SOME_GRAIN, read_grain
-from curator.privacy.histograms import Histogram, just_below, locate, on_grain, pick, search
+from curator.privacy.histograms import Histogram, just_below, locate, on_grain, pick
 from curator.privacy.tallies import GRAINS, rounding_error
 from randset.types import Floats, Ints
 
@@ -37,11 +37,11 @@ class ValuesAtRanks:
         commonest = GRAINS[by_grain.argmax(axis=1), None] * (by_grain.max(1)[:, None] > 3 * sd)
         self.usual = commonest * ((commonest > self.grain) & (commonest >= 1))
         # A cell that merges many earlier ones is heavy without holding a heap.
-        self.fine = np.diff(search(earlier, last.edges)) <= 2
+        self.fine = ~last.spans_several(earlier)
         self.uneven = (last.peaks & self.fine) | last.unforeseen | last.shapeless
         low, high = last.edges[:, :-1], last.edges[:, 1:]
-        self.inner = (low > last.edges[:, :1]) & (high < last.edges[:, -1:])
-        self.roughness = last.roughness(self.fine & self.inner & (low < just_below(high)))
+        self.fine_and_inner = self.fine & (low > last.edges[:, :1]) & (high < last.edges[:, -1:])
+        self.roughness = last.roughness(self.fine_and_inner & last.is_range)
         # Where only some values are rounded, they heap at the cuts: at the top of their cells.
         rounded = by_grain[:, GRAINS >= 0.5].max(axis=1, keepdims=True)
         some_are_rounded = (self.grain == 0) & (rounded > np.maximum(4 * sd, last.total / 20))
@@ -61,7 +61,7 @@ class ValuesAtRanks:
         step = (self.unevenness[side] + pick(self.roughness, cell)) * np.sqrt(share * (1 - share))
         # A coarse cell may reach a loose bound. An end goes three times as deep, but never across.
         coarse = np.maximum(step, 2 * (1 - ahead)).clip(max=0.75 * ahead)
-        step = np.where(pick(self.fine & self.inner, cell), step, coarse)
+        step = np.where(pick(self.fine_and_inner, cell), step, coarse)
         is_whole = pick(self.uneven | (self.top_heavy & (side > 0)), cell)
         return np.where(is_whole, side > 0, (share + side * step).clip(0, 1))
 
